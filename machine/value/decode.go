@@ -1,0 +1,117 @@
+// Package value reads and writes the JSON values that runs hold.
+//
+// A value is nil, bool, int64, float64, string, []any or map[string]any.
+// Values are shared freely, so nothing changes one in place.
+package value
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// MaxDepth is how deep lists and objects may nest in a value.
+const MaxDepth = 64
+
+// ErrTooDeep reports a value that nests past [MaxDepth].
+var ErrTooDeep = fmt.Errorf("lists and objects nest more than %d deep", MaxDepth)
+
+// Decode reads one JSON value. Its errors are fit to show to the sender.
+func Decode(data []byte) (any, error) {
+	return decode(data, MaxDepth)
+}
+
+func decode(data []byte, depth int) (any, error) {
+	if !utf8.Valid(data) {
+		return nil, errors.New("malformed JSON: the text is not UTF-8")
+	}
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	var v any
+	if err := dec.Decode(&v); err != nil {
+		return nil, malformed(err)
+	}
+	if end := dec.InputOffset(); len(bytes.Trim(data[end:], " \t\r\n")) > 0 {
+		return nil, fmt.Errorf("malformed JSON: more data follows the value that ends at byte %d", end)
+	}
+	return readNumbers(v, depth)
+}
+
+func malformed(err error) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		if strings.Contains(syntax.Error(), "exceeded max depth") {
+			return ErrTooDeep
+		}
+		return fmt.Errorf("malformed JSON at byte %d: %w", syntax.Offset, err)
+	}
+	if errors.Is(err, io.EOF) {
+		return errors.New("malformed JSON: the text is empty")
+	}
+	return errors.New("malformed JSON: the text ends before the value does")
+}
+
+// readNumbers replaces each json.Number in v, which nobody shares yet.
+func readNumbers(v any, depth int) (_ any, err error) {
+	switch v := v.(type) {
+	case json.Number:
+		return ParseNumber(string(v))
+	case []any:
+		if depth == 0 {
+			return nil, ErrTooDeep
+		}
+		for i, item := range v {
+			if v[i], err = readNumbers(item, depth-1); err != nil {
+				return nil, err
+			}
+		}
+	case map[string]any:
+		if depth == 0 {
+			return nil, ErrTooDeep
+		}
+		for key, item := range v {
+			if v[key], err = readNumbers(item, depth-1); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return v, nil
+}
+
+// ParseNumber reads well-formed decimal digits as an int64, or as a float64
+// when they have a point or an exponent. It refuses what does not fit.
+func ParseNumber(text string) (any, error) {
+	if strings.ContainsAny(text, ".eE") {
+		f, err := strconv.ParseFloat(text, 64)
+		if err != nil {
+			return nil, fmt.Errorf("the number %.40s is too large", text)
+		}
+		return f, nil
+	}
+	i, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return nil, fmt.Errorf("the integer %.40s does not fit in 64 bits; write it as a string", text)
+	}
+	return i, nil
+}
+
+// Stored holds a value inside a struct that encoding/json saves. What was
+// saved always opens again, so it has no limit on nesting.
+type Stored struct{ V any }
+
+// MarshalJSON implements [json.Marshaler].
+func (s Stored) MarshalJSON() ([]byte, error) { return Encode(s.V) }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (s *Stored) UnmarshalJSON(data []byte) (err error) {
+	s.V, err = decode(data, math.MaxInt)
+	return err
+}
+
+// IsZero lets omitzero leave out a null.
+func (s Stored) IsZero() bool { return s.V == nil }

@@ -1,0 +1,109 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Delivery is a verified and decoded delivery, on its way from hookdoor to runhost.
+type Delivery struct {
+	Hook string `json:"hook"`
+	// Kind is the Hook's kind as hookdoor knows it.
+	Kind string `json:"kind"`
+	// ID is the service's own id, and Digest the hex SHA-256 of the signed bytes. A Hook that has
+	// taken either has taken the delivery.
+	ID         string          `json:"id"`
+	Digest     string          `json:"digest"`
+	Key        string          `json:"key"`
+	OnBehalfOf string          `json:"onBehalfOf,omitempty"`
+	Payload    json.RawMessage `json:"payload"`
+}
+
+// Outcome says what became of a delivery. It answers POST /hooks/{hook}.
+type Outcome struct {
+	Delivery  string    `json:"delivery"`
+	Seen      bool      `json:"seen"`
+	Delivered []Taken   `json:"delivered"`
+	Refused   []Refusal `json:"refused"`
+	// Ignored counts the Gates that heard the delivery and whose handlers sent nothing.
+	Ignored        int               `json:"ignored"`
+	Sources        []json.RawMessage `json:"sources"`
+	PayloadRefused *PayloadRefusal   `json:"payloadRefused,omitempty"`
+	// Pending says that the delivery is stored and that more Gates will hear it shortly.
+	Pending bool `json:"pending,omitempty"`
+}
+
+// NewOutcome returns the Outcome of a delivery that has reached nothing.
+func NewOutcome(delivery string) Outcome {
+	return Outcome{Delivery: delivery, Delivered: []Taken{}, Refused: []Refusal{}, Sources: []json.RawMessage{}}
+}
+
+// Taken is a Gate that took a delivery.
+type Taken struct {
+	Run      string `json:"run"`
+	Workflow string `json:"workflow"`
+	Gate     string `json:"gate"`
+	Event    string `json:"event"`
+}
+
+// Refusal is a Gate that heard a delivery and could not take it.
+type Refusal struct {
+	Run    string `json:"run"`
+	Gate   string `json:"gate"`
+	Event  string `json:"event,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// PayloadRefusal says how a payload missed the schema of its event key.
+type PayloadRefusal struct {
+	Kind   string   `json:"kind"`
+	Key    string   `json:"key"`
+	Issues []string `json:"issues"`
+}
+
+// The kinds of line in a Hook's log.
+const (
+	LinePending        = "pending"
+	LineDelivered      = "delivered"
+	LineSeen           = "seen"
+	LineHandshake      = "handshake"
+	LinePayloadRefused = "payload-refused"
+	LineUnreadable     = "unreadable"
+	LineTooLarge       = "too-large"
+)
+
+// HookLine is one line of a Hook's log.
+type HookLine struct {
+	Hook string `json:"hook"`
+	// At is set by runhost.
+	At         time.Time `json:"at,omitzero"`
+	Kind       string    `json:"kind"`
+	Status     int       `json:"status"`
+	Delivery   string    `json:"delivery,omitempty"`
+	Digest     string    `json:"digest,omitempty"`
+	Key        string    `json:"key,omitempty"`
+	OnBehalfOf string    `json:"onBehalfOf,omitempty"`
+	Detail     string    `json:"detail,omitempty"`
+	Outcome    *Outcome  `json:"outcome,omitempty"`
+}
+
+// HookLog answers GET /hooks/{hook}.
+type HookLog struct {
+	Hook     string     `json:"hook"`
+	Declared bool       `json:"declared"`
+	Lines    []HookLine `json:"lines"`
+}
+
+// MacQuery asks whether a signature is the HMAC of the bytes that travel with it.
+type MacQuery struct {
+	Secret string `json:"secret"`
+	// Algorithm is sha1, sha256 or sha512.
+	Algorithm string `json:"algorithm"`
+	// Signatures are the candidates, as raw bytes. One match is enough.
+	Signatures [][]byte `json:"signatures"`
+}
+
+// MacVerdict is all that the effector says of a signature.
+type MacVerdict struct {
+	Match bool `json:"match"`
+}

@@ -1,0 +1,92 @@
+package api
+
+import (
+	"encoding/json"
+
+	"jr2.local/kit/caller"
+)
+
+// Version is jr2's version. The build sets it from git.
+var Version = "dev"
+
+// Health answers GET /healthz.
+type Health struct {
+	OK      bool   `json:"ok"`
+	Version string `json:"version"`
+	// Hash names the current Assembly.
+	Hash string `json:"hash,omitempty"`
+}
+
+// Readiness answers GET /readyz.
+type Readiness struct {
+	Ready bool `json:"ready"`
+}
+
+// ConfigPath is where a service's internal port reports its [ConfigState].
+const ConfigPath = "/configz"
+
+// ConfigState says which files a service runs on.
+type ConfigState struct {
+	Digest string `json:"digest"`
+	// Refused is the digest of newer files that the service could not use, and Problem says why.
+	Refused string `json:"refused,omitempty"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// Whoami answers GET /whoami.
+type Whoami struct {
+	caller.Record
+	May caller.May `json:"may"`
+}
+
+// WorkflowEntry is one item of GET /workflows.
+type WorkflowEntry struct {
+	Name        string `json:"name"`
+	Origin      string `json:"origin"`
+	Description string `json:"description,omitempty"`
+}
+
+// Workflow answers GET /workflows/{workflow}.
+type Workflow struct {
+	Name        string `json:"name"`
+	MachineID   string `json:"machineId"`
+	Description string `json:"description,omitempty"`
+	// Input is a JSON Schema, or null for a Workflow that takes anything.
+	Input json.RawMessage `json:"input"`
+}
+
+// Assemblies answers GET /assembly.
+type Assemblies struct {
+	KitVersion string           `json:"kitVersion"`
+	Current    *CurrentAssembly `json:"current"`
+	Held       []HeldAssembly   `json:"held"`
+}
+
+// CurrentAssembly is the Assembly that new runs start under.
+type CurrentAssembly struct {
+	Hash       string   `json:"hash"`
+	KitVersion string   `json:"kitVersion"`
+	Workflows  []string `json:"workflows"`
+}
+
+// HeldAssembly is an earlier Assembly that live runs still hold.
+type HeldAssembly struct {
+	Hash       string `json:"hash"`
+	KitVersion string `json:"kitVersion"`
+	Runs       int64  `json:"runs"`
+}
+
+// Publication makes an Assembly the current one.
+type Publication struct {
+	Hash       string `json:"hash"`
+	KitVersion string `json:"kitVersion"`
+	Assembly   []byte `json:"assembly"`
+}
+
+// Published answers a Publication.
+type Published struct {
+	CurrentAssembly
+	// Held tells converge whose fence entries it must keep.
+	Held      []HeldAssembly `json:"held"`
+	Unchanged bool           `json:"unchanged,omitempty"`
+}

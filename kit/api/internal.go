@@ -1,0 +1,41 @@
+package api
+
+// Op is an internal route with the types of its request and answer.
+//
+// Every Op is safe to send twice, so a caller in doubt may ask again.
+type Op[Request, Answer any] struct{ *Route }
+
+// None is an answer that says nothing.
+type None struct{}
+
+// MaxEffectRequest bounds the request inside an Effect's start.
+const MaxEffectRequest = 4 << 20
+
+const (
+	smallMessage = 1 << 20
+	// A payload can grow when it is encoded again: JSON spells a control character in six bytes.
+	deliveryMessage = 4 * MaxDelivery
+	assemblyMessage = 64 << 20
+)
+
+func internal(method, path string, owner, from Service, maxBody int64) *Route {
+	return add(Route{Method: method, Path: path, Owner: owner, Access: Internal, From: []Service{from}, MaxBody: maxBody})
+}
+
+// The routes that services call on each other.
+var (
+	Publish = Op[Publication, Published]{internal("PUT", "/assembly", Runhost, Converge, assemblyMessage)}
+
+	Deliver     = Op[Delivery, Outcome]{internal("POST", "/deliveries", Runhost, Hookdoor, deliveryMessage)}
+	LogDelivery = Op[HookLine, None]{internal("POST", "/deliveries/log", Runhost, Hookdoor, smallMessage)}
+
+	ReadRunFeed      = Op[RunFeedQuery, RunFeed]{internal("POST", "/feeds/run", Runhost, ConsoleAPI, smallMessage)}
+	ReadWorkflowFeed = Op[WorkflowFeedQuery, WorkflowFeed]{internal("POST", "/feeds/workflow", Runhost, ConsoleAPI, smallMessage)}
+
+	PollBoot    = Op[BootQuery, Boot]{internal("POST", "/boot", Effector, Runhost, smallMessage)}
+	StartEffect = Op[EffectStart, EffectState]{internal("POST", "/effects/start", Effector, Runhost, MaxEffectRequest+smallMessage)}
+	StopEffect  = Op[EffectStop, EffectState]{internal("POST", "/effects/stop", Effector, Runhost, smallMessage)}
+
+	// CheckMac streams: its body is the signed bytes, and its request travels beside them.
+	CheckMac = Op[MacQuery, MacVerdict]{internal("POST", "/mac", Effector, Hookdoor, MaxDelivery+smallMessage)}
+)

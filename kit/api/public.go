@@ -1,0 +1,121 @@
+package api
+
+import "jr2.local/kit/caller"
+
+// Headers that a client may send.
+const (
+	HeaderOnBehalfOf     = "jr2-on-behalf-of"
+	HeaderIdempotencyKey = "Idempotency-Key"
+)
+
+// Limits on what a client sends.
+const (
+	// MaxBody bounds a run's input and an answer.
+	MaxBody = 1 << 20
+	// MaxDelivery bounds a delivery of any kind. Each kind states its own limit, at or below it.
+	MaxDelivery = 25 << 20
+	// MaxHeaderText bounds each of the headers above, in characters.
+	MaxHeaderText = 256
+)
+
+func needs(scopes ...caller.Scope) []caller.Scope { return scopes }
+
+// The routes that Envoy serves.
+var (
+	GetHealth = add(Route{
+		Method: "GET", Path: "/healthz", Owner: Runhost, Access: Open,
+		Summary: "Say that the Instance is up, with its version",
+	})
+	GetReadiness = add(Route{
+		Method: "GET", Path: "/readyz", Owner: Runhost, Access: Open,
+		Summary: "Say whether the Instance can take work",
+	})
+	GetWhoami = add(Route{
+		Method: "GET", Path: "/whoami", Owner: Authn, Access: AnyCaller,
+		Summary: "Show the Caller and its scopes",
+	})
+	GetAssembly = add(Route{
+		Method: "GET", Path: "/assembly", Owner: Runhost, Access: Observe,
+		Summary: "Show the current Assembly and those that live runs hold",
+	})
+
+	ListWorkflows = add(Route{
+		Method: "GET", Path: "/workflows", Owner: Runhost, Access: Observe,
+		Summary: "List Workflows",
+	})
+	GetWorkflow = add(Route{
+		Method: "GET", Path: "/workflows/{workflow}", Owner: Runhost, Access: Observe,
+		Summary: "Show a Workflow and the schema of its input",
+	})
+	GetMachine = add(Route{
+		Method: "GET", Path: "/workflows/{workflow}/machine", Owner: Runhost, Access: Observe,
+		Summary: "Show a Workflow's states and transitions",
+	})
+	FollowWorkflow = add(Route{
+		Method: "GET", Path: "/workflows/{workflow}/events", Owner: ConsoleAPI, Access: Observe, Stream: true,
+		Summary: "Follow the states of a Workflow's live runs",
+	})
+	ObserveRuns = add(Route{
+		Method: "GET", Path: "/workflows/{workflow}/runs", Owner: Runhost, Access: Observe,
+		Summary: "List the states of a Workflow's live runs",
+	})
+	StartRun = add(Route{
+		Method: "POST", Path: "/workflows/{workflow}/runs", Owner: Runhost, MaxBody: MaxBody,
+		Access: Scoped, Scopes: needs(caller.Start),
+		Summary: "Start a run",
+	})
+	GetRunMachine = add(Route{
+		Method: "GET", Path: "/workflows/{workflow}/runs/{run}/machine", Owner: Runhost, Access: Observe,
+		Summary: "Show the states and transitions that a run started with",
+	})
+	ObserveRun = add(Route{
+		Method: "GET", Path: "/workflows/{workflow}/runs/{run}/events", Owner: ConsoleAPI, Access: Observe, Stream: true,
+		Summary: "Follow the states of a live run",
+	})
+
+	ListRuns = add(Route{
+		Method: "GET", Path: "/runs", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),
+		Summary: "List runs, newest first",
+	})
+	ResolveRun = add(Route{
+		Method: "GET", Path: "/runs/resolve", Owner: Runhost, Access: AnyCaller,
+		Summary: "Find run ids by their first characters",
+	})
+	GetRun = add(Route{
+		Method: "GET", Path: "/runs/{run}", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read, caller.Answer),
+		Summary: "Show a run, and the Gates that the Caller may answer",
+	})
+	GetHistory = add(Route{
+		Method: "GET", Path: "/runs/{run}/history", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),
+		Summary: "List a run's steps, oldest first",
+	})
+	FollowRun = add(Route{
+		Method: "GET", Path: "/runs/{run}/events", Owner: ConsoleAPI, Stream: true,
+		Access: Scoped, Scopes: needs(caller.Read),
+		Summary: "Follow a run",
+	})
+	CancelRun = add(Route{
+		Method: "POST", Path: "/runs/{run}/events", Owner: Runhost, MaxBody: MaxBody,
+		Access: Scoped, Scopes: needs(caller.Cancel),
+		Summary: "Cancel a run",
+	})
+
+	ListGates = add(Route{
+		Method: "GET", Path: "/gates", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Answer),
+		Summary: "List the open Gates that the Caller may answer, oldest first",
+	})
+	AnswerGate = add(Route{
+		Method: "POST", Path: "/runs/{run}/gates/{gate}/events", Owner: Runhost, MaxBody: MaxBody,
+		Access: Scoped, Scopes: needs(caller.Answer),
+		Summary: "Answer a Gate",
+	})
+
+	PostDelivery = add(Route{
+		Method: "POST", Path: "/hooks/{hook}", Owner: Hookdoor, Access: Open, MaxBody: MaxDelivery,
+		Summary: "Take a signed delivery from an outside service",
+	})
+	GetHookLog = add(Route{
+		Method: "GET", Path: "/hooks/{hook}", Owner: Runhost, Access: InstanceOnly,
+		Summary: "List a Hook's deliveries, newest first",
+	})
+)

@@ -1,0 +1,89 @@
+// Package api is the contract between clients and services, and among services: the one route
+// table, and the shapes that travel on it.
+//
+// Envoy's routes and each service's router are built from the table, so no route exists without
+// a rule for who may call it.
+package api
+
+import (
+	"net/url"
+	"strings"
+
+	"jr2.local/kit/caller"
+)
+
+// Service names a party: one that owns routes, or one that calls them.
+type Service string
+
+// The parties.
+const (
+	Authn      Service = "authn"
+	Hookdoor   Service = "hookdoor"
+	Runhost    Service = "runhost"
+	Effector   Service = "effector"
+	ConsoleAPI Service = "console-api"
+	// Converge is the part of the CLI that applies an Instance. It alone holds the publish key.
+	Converge Service = "converge"
+)
+
+// Services lists the parties that run as processes.
+var Services = []Service{Authn, Hookdoor, Runhost, Effector, ConsoleAPI}
+
+// Access says who may call a route. The zero value admits nobody.
+type Access int
+
+// The kinds of access.
+const (
+	// Open routes skip authn.
+	Open Access = iota + 1
+	// AnyCaller routes need a good credential and no scope.
+	AnyCaller
+	// Observe routes need some scope on the Workflow, unless observation is open.
+	Observe
+	// Scoped routes need one of the route's Scopes on the Workflow.
+	Scoped
+	// InstanceOnly routes need the Instance token.
+	InstanceOnly
+	// Internal routes are served on the port that Envoy does not reach, to the route's From.
+	Internal
+)
+
+// Route is one row of the table.
+type Route struct {
+	Method string
+	// Path is a template. Each {name} stands for one segment.
+	Path    string
+	Summary string
+	Owner   Service
+	Access  Access
+	Scopes  []caller.Scope
+	From    []Service
+	// Stream marks a feed, which no proxy may time out.
+	Stream bool
+	// MaxBody is the largest request body, in bytes.
+	MaxBody int64
+}
+
+// String names the route in spans, metrics and messages.
+func (r *Route) String() string { return r.Method + " " + r.Path }
+
+// URL fills the path's variables in order, each escaped as one segment.
+func (r *Route) URL(values ...string) string {
+	segments := strings.Split(r.Path, "/")
+	for i, segment := range segments {
+		if strings.HasPrefix(segment, "{") {
+			segments[i], values = url.PathEscape(values[0]), values[1:]
+		}
+	}
+	return strings.Join(segments, "/")
+}
+
+var table []*Route
+
+// Routes returns the table. Where two paths match one request, the earlier one wins.
+func Routes() []*Route { return table }
+
+func add(r Route) *Route {
+	table = append(table, &r)
+	return &r
+}

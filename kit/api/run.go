@@ -1,0 +1,121 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+
+	"jr2.local/kit/caller"
+)
+
+// A run's statuses. All but StatusActive are final.
+const (
+	StatusActive    = "active"
+	StatusDone      = "done"
+	StatusFailed    = "failed"
+	StatusError     = "error"
+	StatusCancelled = "cancelled"
+)
+
+// Started answers the start of a run: 201, or 200 with Existing for a repeated Idempotency-Key.
+type Started struct {
+	RunID      string `json:"runId"`
+	InstanceID string `json:"instanceId"`
+	Existing   bool   `json:"existing,omitempty"`
+}
+
+// Observation is what a run shows without the read scope: the names of its states.
+type Observation struct {
+	RunID    string          `json:"runId"`
+	Workflow string          `json:"workflow"`
+	Status   string          `json:"status"`
+	Value    json.RawMessage `json:"value"`
+	Children []Child         `json:"children"`
+}
+
+// Child is a child Machine of a run.
+type Child struct {
+	ID       string          `json:"id"`
+	Src      string          `json:"src"`
+	Status   string          `json:"status"`
+	Value    json.RawMessage `json:"value"`
+	Children []Child         `json:"children"`
+}
+
+// RunStatus answers GET /runs/{run}. The read scope adds Detail, and the answer scope Gates.
+type RunStatus struct {
+	Observation
+	*Detail
+	Gates []Gate `json:"gates,omitzero"`
+}
+
+// Detail is the part of a run that needs the read scope.
+type Detail struct {
+	InstanceID  string          `json:"instanceId"`
+	Assembly    string          `json:"assembly"`
+	Context     json.RawMessage `json:"context"`
+	Output      json.RawMessage `json:"output,omitempty"`
+	Fault       string          `json:"fault,omitempty"`
+	Reason      string          `json:"reason,omitempty"`
+	StartedAt   time.Time       `json:"startedAt"`
+	EndedAt     time.Time       `json:"endedAt,omitzero"`
+	StartedBy   Starter         `json:"startedBy"`
+	CancelledBy *caller.Record  `json:"cancelledBy,omitempty"`
+	// Answers holds the last 100, oldest first. History has them all.
+	Answers []Answer `json:"answers"`
+}
+
+// Starter says what started a run.
+type Starter struct {
+	// Kind is "caller".
+	Kind string `json:"kind"`
+	caller.Record
+}
+
+// Answer records one answer to a Gate.
+type Answer struct {
+	Gate       string        `json:"gate"`
+	Type       string        `json:"type"`
+	At         time.Time     `json:"at"`
+	AnsweredBy caller.Record `json:"answeredBy"`
+	// Delivery is the delivery's id, where a Hook answered.
+	Delivery string `json:"delivery,omitempty"`
+}
+
+// RunList answers GET /runs. Next is the cursor of the following page.
+type RunList struct {
+	Runs []Summary `json:"runs"`
+	Next string    `json:"next,omitempty"`
+}
+
+// Summary is one run of a list.
+type Summary struct {
+	RunID     string    `json:"runId"`
+	Workflow  string    `json:"workflow"`
+	Status    string    `json:"status"`
+	Reason    string    `json:"reason,omitempty"`
+	StartedBy Starter   `json:"startedBy"`
+	StartedAt time.Time `json:"startedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+	Assembly  string    `json:"assembly"`
+	OpenGates int64     `json:"openGates"`
+}
+
+// MinPrefix is the fewest characters of a run id that GET /runs/resolve takes.
+const MinPrefix = 4
+
+// Resolved answers GET /runs/resolve.
+type Resolved struct {
+	Prefix    string   `json:"prefix"`
+	RunIDs    []string `json:"runIds"`
+	Truncated bool     `json:"truncated"`
+}
+
+// EventCancel is the only type that POST /runs/{run}/events takes.
+const EventCancel = "CANCEL"
+
+// Moved answers an answer or a cancel with where the run then stood.
+type Moved struct {
+	OK     bool            `json:"ok"`
+	Status string          `json:"status"`
+	Value  json.RawMessage `json:"value"`
+}

@@ -1,0 +1,92 @@
+package caller
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// Scope is one kind of act.
+type Scope string
+
+// The five scopes.
+const (
+	Start  Scope = "start"
+	Read   Scope = "read"
+	Answer Scope = "answer"
+	Cancel Scope = "cancel"
+	Steer  Scope = "steer"
+)
+
+// Scopes lists every scope.
+var Scopes = []Scope{Start, Read, Answer, Cancel, Steer}
+
+// May holds a Caller's scopes. A scope that is absent opens nothing.
+type May map[Scope]Grant
+
+// Grant is what one scope opens. In JSON it is "all" or a list of items.
+type Grant struct {
+	All   bool
+	Items []Item
+}
+
+// Item opens one Workflow. In JSON it is the Workflow's name, or {workflow, gates}.
+type Item struct {
+	Workflow string `json:"workflow"`
+	// Gates narrows Answer to these Gate names. Nil means every Gate; empty means none.
+	Gates []string `json:"gates"`
+}
+
+// Any reports whether g opens some Workflow.
+func (g Grant) Any() bool { return g.All || len(g.Items) > 0 }
+
+// Opens reports whether g opens the Workflow, or some Gates of it.
+func (g Grant) Opens(workflow string) bool {
+	return g.All || slices.ContainsFunc(g.Items, func(i Item) bool { return i.Workflow == workflow })
+}
+
+// OpensGate reports whether g opens the Gate of that name in the Workflow.
+func (g Grant) OpensGate(workflow, gate string) bool {
+	return g.All || slices.ContainsFunc(g.Items, func(i Item) bool {
+		return i.Workflow == workflow && (i.Gates == nil || slices.Contains(i.Gates, gate))
+	})
+}
+
+// MarshalJSON writes g as jr2.yaml spells it.
+func (g Grant) MarshalJSON() ([]byte, error) {
+	if g.All {
+		return json.Marshal("all")
+	}
+	return json.Marshal(append([]Item{}, g.Items...))
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (g *Grant) UnmarshalJSON(data []byte) error {
+	*g = Grant{All: string(data) == `"all"`}
+	if g.All {
+		return nil
+	}
+	if err := json.Unmarshal(data, &g.Items); err != nil {
+		return fmt.Errorf(`a scope is "all" or a list: %w`, err)
+	}
+	return nil
+}
+
+type plainItem Item
+
+// MarshalJSON writes an item that opens a whole Workflow as its name.
+func (i Item) MarshalJSON() ([]byte, error) {
+	if i.Gates == nil {
+		return json.Marshal(i.Workflow)
+	}
+	return json.Marshal(plainItem(i))
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (i *Item) UnmarshalJSON(data []byte) error {
+	*i = Item{}
+	if data[0] == '"' {
+		return json.Unmarshal(data, &i.Workflow)
+	}
+	return json.Unmarshal(data, (*plainItem)(i))
+}

@@ -1,0 +1,52 @@
+package config
+
+import (
+	"crypto/ed25519"
+	"crypto/hmac"
+	"crypto/sha256"
+
+	"jr2.local/kit/api"
+)
+
+// Keyring is an Instance's root key: 32 random bytes that only converge holds. Every key of a
+// service derives from it.
+type Keyring []byte
+
+// Files returns the keys that a party needs for its routes in the table, and no others.
+func (k Keyring) Files(party api.Service) Files {
+	files := Files{}
+	for _, route := range api.Routes() {
+		for _, from := range route.From {
+			switch party {
+			case from:
+				files[WireKeyFile(route.Owner)] = k.pairKey(from, route.Owner)
+			case route.Owner:
+				files[WireKeyFile(from)] = k.pairKey(from, route.Owner)
+			}
+		}
+	}
+	private := k.CallerKey()
+	files[CallerPublicFile] = private.Public().(ed25519.PublicKey)
+	if party == api.Authn {
+		files[CallerPrivateFile] = private
+	}
+	return files
+}
+
+// CallerKey returns the key that signs Callers.
+func (k Keyring) CallerKey() ed25519.PrivateKey {
+	return ed25519.NewKeyFromSeed(k.derive("caller"))
+}
+
+func (k Keyring) pairKey(a, b api.Service) []byte {
+	return k.derive("wire " + string(min(a, b)) + " " + string(max(a, b)))
+}
+
+func (k Keyring) derive(purpose string) []byte {
+	mac := hmac.New(sha256.New, k)
+	mac.Write([]byte(purpose))
+	return mac.Sum(nil)
+}
+
+// WireKey returns the key that f's owner shares with peer, or nil.
+func (f Files) WireKey(peer api.Service) []byte { return f[WireKeyFile(peer)] }

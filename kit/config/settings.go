@@ -1,0 +1,88 @@
+package config
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
+)
+
+// Common is the part of config.json that every service reads.
+type Common struct {
+	// Instance is the Instance's name.
+	Instance string `json:"instance"`
+	// RedisPrefix starts every Redis key and channel, so that Instances can share a server.
+	RedisPrefix string `json:"redisPrefix,omitempty"`
+	// CABundle is PEM that outgoing calls trust beside the system's roots.
+	CABundle string `json:"caBundle,omitempty"`
+	// Peers gives the internal host:port of each replica of the services that this one calls.
+	Peers map[api.Service][]string `json:"peers,omitempty"`
+}
+
+// Roots returns the system's roots and the Instance's own.
+func (c Common) Roots() (*x509.CertPool, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, fmt.Errorf("load the system's root certificates: %w", err)
+	}
+	if c.CABundle != "" && !roots.AppendCertsFromPEM([]byte(c.CABundle)) {
+		return nil, errors.New("caBundle holds no PEM certificate")
+	}
+	return roots, nil
+}
+
+// Authn is authn's config.json.
+type Authn struct {
+	Common
+	// Tokens gives each named token its scopes. A digest with no entry here opens nothing.
+	Tokens          map[string]caller.May `json:"tokens,omitempty"`
+	CORS            []string              `json:"cors,omitempty"`
+	OpenObservation bool                  `json:"openObservation,omitempty"`
+}
+
+// Hookdoor is hookdoor's config.json.
+type Hookdoor struct {
+	Common
+	Hooks map[string]Door `json:"hooks,omitempty"`
+}
+
+// Door is how hookdoor verifies and reads a Hook's deliveries.
+type Door struct {
+	Kind string `json:"kind"`
+	// Secret names the mac secret, whose value only the effector has.
+	Secret string `json:"secret"`
+}
+
+// Runhost is runhost's config.json.
+type Runhost struct {
+	Common
+	// URL is where people reach the Instance. It starts each run's url.
+	URL string `json:"url"`
+	// RetainSeconds is how long an ended run and a line of a Hook's log are kept.
+	RetainSeconds int64           `json:"retainSeconds"`
+	Hooks         map[string]Hook `json:"hooks,omitempty"`
+}
+
+// Hook is a Hook's authority. runhost holds it, so that hookdoor cannot widen it.
+type Hook struct {
+	Kind   string       `json:"kind"`
+	Answer caller.Grant `json:"answer"`
+}
+
+// Effector is the effector's config.json. Each secret that it names is a [SecretFile].
+type Effector struct {
+	Common
+	// Fence lists the only calls that the effector makes.
+	Fence []Target `json:"fence,omitempty"`
+	// MacSecrets lists the only secrets that it checks a mac with.
+	MacSecrets []string `json:"macSecrets,omitempty"`
+}
+
+// Target lets calls go to one origin with any of these secrets.
+type Target struct {
+	// Origin is scheme://host:port in lower case, always with the port.
+	Origin  string   `json:"origin"`
+	Secrets []string `json:"secrets,omitempty"`
+}

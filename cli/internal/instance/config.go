@@ -1,0 +1,171 @@
+package instance
+
+import (
+	"cmp"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"jr2.local/kit/caller"
+	"jr2.local/kit/config"
+	"jr2.local/machine/source"
+)
+
+const (
+	defaultRetain = 30 * 24 * time.Hour
+	minRetain     = time.Hour
+	// An Instance's name is a Kubernetes namespace.
+	maxInstanceName = 63
+)
+
+// Config is jr2.yaml, with its defaults filled in.
+type Config struct {
+	Name    string
+	Secrets []Secret
+	// Tokens gives each named token its scopes.
+	Tokens map[string]caller.May
+	Hooks  map[string]Hook
+	CORS   []string
+	Retain time.Duration
+	// CABundle holds the certificates of the file at CABundlePath, as PEM.
+	CABundle, CABundlePath string
+	OpenObservation        bool
+
+	// Mentions lists the Workflows and Gates that scopes name, which only the Assembly can confirm.
+	Mentions []Mention
+	// Unreadable is set when the file could not be parsed, so nothing is known of what it declares.
+	Unreadable bool
+}
+
+// Hook is one entry of `hooks`.
+type Hook struct {
+	config.Door
+	Answer caller.Grant
+}
+
+// reader reads jr2.yaml into a Config.
+type reader struct {
+	*source.Problems
+	config Config
+}
+
+func readConfig(root string, node *source.Node, problems *source.Problems) Config {
+	r := &reader{problems, Config{Name: DefaultName(root), Retain: defaultRetain}}
+	fields := r.Fields(node, "name", "secrets", "callers", "hooks", "cors", "runs", "caBundle", "observation")
+	if name, ok := r.Text(fields["name"]); ok {
+		r.config.Name = name
+		r.checkLabel(fields["name"].Pos, name, maxInstanceName)
+	}
+	r.readSecrets(fields["secrets"])
+	r.readTokens(r.Fields(fields["callers"], "tokens")["tokens"])
+	r.readHooks(fields["hooks"])
+	for _, item := range r.List(fields["cors"]) {
+		r.readOrigin(item)
+	}
+	r.readRetain(r.Fields(fields["runs"], "retain")["retain"])
+	r.readCABundle(root, fields["caBundle"])
+	observation, _ := r.OneOf(fields["observation"], "observation", "open", "scoped")
+	r.config.OpenObservation = observation == "open"
+	return r.config
+}
+
+var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
+
+// label makes a DNS label of text, which is empty if nothing of text fits in one.
+func label(text string, limit int) string {
+	text = strings.TrimLeft(notInLabel.ReplaceAllString(strings.ToLower(text), "-"), "-")
+	return strings.TrimRight(text[:min(len(text), limit)], "-")
+}
+
+// DefaultName is the name of an Instance at root whose jr2.yaml gives none.
+func DefaultName(root string) string {
+	return cmp.Or(label(filepath.Base(root), maxInstanceName), "jr2")
+}
+
+var labelForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
+
+// CheckName says what is wrong with name as an Instance's name.
+func CheckName(name string) error { return checkLabel(name, maxInstanceName) }
+
+func checkLabel(name string, limit int) error {
+	if labelForm.MatchString(name) && len(name) <= limit {
+		return nil
+	}
+	return fmt.Errorf("%.80q cannot be a name; use at most %d lower-case letters, digits and inner hyphens, as in %q",
+		name, limit, cmp.Or(label(name, limit), "my-name"))
+}
+
+func (r *reader) checkLabel(at source.Position, name string, limit int) {
+	if err := checkLabel(name, limit); err != nil {
+		r.Add(at, err.Error(), "")
+	}
+}
+
+var hostForm = regexp.MustCompile(`^[a-z0-9._:-]+$`)
+
+// readOrigin takes only the spelling that a browser sends, since no other would ever match.
+func (r *reader) readOrigin(node *source.Node) {
+	text, ok := r.Text(node)
+	if !ok {
+		return
+	}
+	suggestion := "write a scheme and a host, with no path or pattern, as in https://ops.example.com"
+	if u, err := url.Parse(strings.ToLower(text)); err == nil && hostForm.MatchString(u.Hostname()) {
+		if port, web := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]; web {
+			origin := u.Scheme + "://" + strings.TrimSuffix(strings.TrimSuffix(u.Host, port), ":")
+			if origin == text {
+				r.config.CORS = append(r.config.CORS, origin)
+				return
+			}
+			suggestion = "write " + origin
+		}
+	}
+	r.Add(node.Pos, fmt.Sprintf("%.80q is not an origin as a browser sends it", text), suggestion)
+}
+
+func (r *reader) readRetain(node *source.Node) {
+	retain, ok := r.Duration(node)
+	switch {
+	case !ok:
+	case retain < minRetain:
+		r.Add(node.Pos, "runs.retain is shorter than 1h", "write 1h or more, with its unit")
+	default:
+		r.config.Retain = retain
+	}
+}
+
+// readCABundle keeps only certificates, so that a private key in the same file goes nowhere.
+func (r *reader) readCABundle(root string, node *source.Node) {
+	path, ok := r.Text(node)
+	if !ok {
+		return
+	}
+	if r.config.CABundlePath = path; !filepath.IsAbs(path) {
+		r.config.CABundlePath = filepath.Join(root, path)
+	}
+	data, err := readBounded(r.config.CABundlePath)
+	if err != nil {
+		r.Add(node.Pos, fmt.Sprintf("cannot read %.80q: %s", path, reason(err)), "give a PEM file's path from the Instance folder")
+		return
+	}
+	text, _ := decodeText(data) // What is not text holds no PEM, which is reported below.
+	var bundle []byte
+	found := 0
+	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
+		if _, err := x509.ParseCertificate(block.Bytes); err == nil && block.Type == "CERTIFICATE" {
+			bundle, found = append(bundle, pem.EncodeToMemory(block)...), found+1
+		}
+	}
+	switch begun := strings.Count(text, "-----BEGIN CERTIFICATE-----"); {
+	case found < begun:
+		r.Add(node.Pos, fmt.Sprintf("%d of the %d certificates in %q cannot be read", begun-found, begun, path), "export the file again")
+	case found == 0:
+		r.Add(node.Pos, fmt.Sprintf("%q holds no PEM certificate", path), "convert a DER file with `openssl x509 -inform der`")
+	}
+	r.config.CABundle = string(bundle)
+}

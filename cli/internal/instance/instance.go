@@ -1,0 +1,154 @@
+// Package instance reads an Instance folder: jr2.yaml, .env and the files of its Workflows.
+package instance
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"jr2.local/machine/source"
+)
+
+// The parts of an Instance folder.
+const (
+	ConfigFile   = "jr2.yaml"
+	EnvFile      = ".env"
+	WorkflowsDir = "workflows"
+)
+
+// ErrNotFound reports that no folder on the way up is an Instance.
+var ErrNotFound = errors.New("no jr2.yaml or workflows/ here or in a folder above: go to an Instance, or make one with `jr2 init`")
+
+// Instance is an Instance folder, read at one moment.
+type Instance struct {
+	Config
+	// Files holds the YAML and JSON files under workflows/, by slash-separated path from the root.
+	Files map[string][]byte
+}
+
+// Find returns the nearest folder, from dir upward, that has jr2.yaml or workflows/.
+func Find(dir string) (root string, err error) {
+	if root, err = filepath.Abs(dir); err != nil {
+		return "", err
+	}
+	for ; !isInstance(root); root = filepath.Dir(root) {
+		if root == filepath.Dir(root) {
+			return "", ErrNotFound
+		}
+	}
+	return root, nil
+}
+
+func isInstance(dir string) bool {
+	if _, err := os.Lstat(filepath.Join(dir, ConfigFile)); err == nil {
+		return true
+	}
+	info, err := os.Stat(filepath.Join(dir, WorkflowsDir))
+	return err == nil && info.IsDir() && filepath.Base(dir) != ".github"
+}
+
+// Load reads the Instance at root. It returns whatever it could read beside the problems, so
+// that the later checks can add theirs.
+func Load(root string) (*Instance, source.Problems) {
+	var problems source.Problems
+	inst := &Instance{Config: loadConfig(root, &problems), Files: map[string][]byte{}}
+	for _, name := range workflowFiles(root, WorkflowsDir, &problems) {
+		if data, ok := readFile(root, name, &problems); ok {
+			inst.Files[name] = data
+		}
+	}
+	return inst, problems
+}
+
+func loadConfig(root string, problems *source.Problems) Config {
+	var node *source.Node
+	if _, err := os.Lstat(filepath.Join(root, ConfigFile)); err == nil {
+		if data, ok := readFile(root, ConfigFile, problems); ok {
+			node = source.Parse(ConfigFile, data, problems)
+		}
+	} else if _, err := os.Lstat(filepath.Join(root, "jr2.yml")); err == nil {
+		problems.Add(source.Start("jr2.yml"), "jr2 does not read this file", "rename it to "+ConfigFile)
+	}
+	unreadable := problems.HasErrors() && node == nil
+	config := readConfig(root, node, problems)
+	config.Unreadable = unreadable
+	return config
+}
+
+// workflowFiles lists the YAML and JSON files under dir, which lies inside the folders above. It
+// follows links that do not loop, and skips hidden names, where editors keep their own files.
+func workflowFiles(root, dir string, problems *source.Problems, above ...fs.FileInfo) (names []string) {
+	entries, err := os.ReadDir(filepath.Join(root, dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		problems.Add(source.Start(dir), "cannot read the folder: "+reason(err), "")
+	}
+	if self, err := os.Stat(filepath.Join(root, dir)); err == nil {
+		if slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(self, other) }) {
+			return nil
+		}
+		above = append(above, self)
+	}
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		info, err := os.Stat(filepath.Join(root, name))
+		switch {
+		case strings.HasPrefix(entry.Name(), "."):
+		case err == nil && info.IsDir():
+			names = append(names, workflowFiles(root, name, problems, above...)...)
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func readFile(root, name string, problems *source.Problems) ([]byte, bool) {
+	data, err := readBounded(filepath.Join(root, name))
+	if err != nil {
+		problems.Add(source.Start(name), "cannot read the file: "+reason(err), "")
+	}
+	return data, err == nil
+}
+
+func readBounded(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, source.MaxFileSize+1))
+	if len(data) > source.MaxFileSize {
+		return nil, fmt.Errorf("it is larger than %d MiB", source.MaxFileSize>>20)
+	}
+	return data, err
+}
+
+// reason words a file error without the path, which the problem has already.
+func reason(err error) string {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return failed.Err.Error()
+	}
+	return err.Error()
+}
+
+// Stamp returns a text that changes whenever a file of the Instance does. caBundle is
+// [Config.CABundlePath], as last read.
+func Stamp(root, caBundle string) string {
+	paths := []string{caBundle}
+	for _, name := range append(workflowFiles(root, WorkflowsDir, new(source.Problems)), ConfigFile, EnvFile) {
+		paths = append(paths, filepath.Join(root, name))
+	}
+	var stamp strings.Builder
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(&stamp, path, info.Size(), info.Mode(), info.ModTime().UnixNano())
+		}
+	}
+	return stamp.String()
+}

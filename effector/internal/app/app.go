@@ -1,0 +1,34 @@
+// Package app puts the effector together.
+package app
+
+import (
+	"context"
+
+	"jr2.local/effector/internal/boot"
+	"jr2.local/effector/internal/fence"
+	"jr2.local/effector/internal/httpcall"
+	"jr2.local/effector/internal/kind"
+	"jr2.local/effector/internal/mac"
+	"jr2.local/kit/api"
+	"jr2.local/kit/service"
+)
+
+// kinds lists the kinds of Effect that the effector runs.
+var kinds = map[string]kind.Prepare{
+	"http": httpcall.Prepare,
+}
+
+// Setup mounts the effector's routes.
+func Setup(_ context.Context, s *service.Service) error {
+	live, err := service.Configure(s, fence.Load)
+	if err != nil {
+		return err
+	}
+	effects := boot.New(kinds, live.Get)
+	service.HandleOp(s, api.PollBoot, effects.Poll)
+	service.HandleOp(s, api.StartEffect, effects.Start)
+	service.HandleOp(s, api.StopEffect, effects.Stop)
+	s.OnDrain(effects.Drain)
+	service.HandleStream(s, api.CheckMac, mac.NewChecker(live.Get).Check)
+	return nil
+}

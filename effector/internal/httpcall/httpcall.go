@@ -1,0 +1,104 @@
+// Package httpcall is the http kind of Effect: one request, on a connection of its own.
+//
+// No connection is reused. When a kept one turns out to be stale, nothing tells whether the target
+// read the request first, so a healthy call would be either sent twice or reported as unknown.
+package httpcall
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"jr2.local/effector/internal/fence"
+	"jr2.local/effector/internal/kind"
+)
+
+const maxHeaderBytes = 256 << 10
+
+var tracer = otel.Tracer("jr2.local/effector/httpcall")
+
+type call struct {
+	*request
+	filled *http.Request
+	fence  *fence.Fence
+}
+
+// Prepare is the kind's [kind.Prepare].
+func Prepare(f *fence.Fence, data json.RawMessage) (kind.Call, error) {
+	r, err := decode(data)
+	if err != nil {
+		return kind.Call{}, err
+	}
+	held, err := f.Admit(r.Origin, r.secretNames())
+	if err != nil {
+		return kind.Call{}, err
+	}
+	filled, err := r.build(held)
+	if err != nil {
+		return kind.Call{}, err
+	}
+	return kind.Call{Target: r.Origin, MaxOutput: r.MaxBody, Send: call{r, filled, f}.send}, nil
+}
+
+func (c call) send(ctx context.Context) kind.Output {
+	template := c.Origin + c.fence.Scrubber.Scrub(c.template())
+	ctx, span := tracer.Start(ctx, c.Method, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
+		attribute.String("http.request.method", c.Method),
+		attribute.String("server.address", c.filled.URL.Hostname()),
+		attribute.String("url.template", template),
+	))
+	defer span.End()
+	failed := func(outcome, cause string) kind.Output {
+		span.SetStatus(codes.Error, outcome)
+		return kind.Output{Outcome: outcome, Reason: fmt.Sprintf("%s %s: %s", c.Method, template, cause)}
+	}
+
+	// A ClientConn, unlike a Transport, never resends, and it parts connecting from sending. This
+	// one speaks HTTP/1.1 only, and knows no proxy.
+	transport := &http.Transport{TLSClientConfig: c.fence.TLS, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes}
+	conn, err := transport.NewClientConn(ctx, c.filled.URL.Scheme, c.filled.URL.Host)
+	if err != nil {
+		if ctx.Err() != nil {
+			return failed(kind.Unreachable, "no connection was made before the timeout")
+		}
+		return failed(kind.Unreachable, err.Error())
+	}
+	defer conn.Close()
+
+	otel.GetTextMapPropagator().Inject(ctx, propagation.HeaderCarrier(c.filled.Header))
+	response, err := conn.RoundTrip(c.filled.WithContext(ctx))
+	if err != nil {
+		return failed(kind.Unknown, whyNoAnswer(ctx, err))
+	}
+	defer response.Body.Close()
+	span.SetAttributes(attribute.Int("http.response.status_code", response.StatusCode))
+	if response.StatusCode >= http.StatusBadRequest {
+		span.SetStatus(codes.Error, "")
+	}
+	return kind.Output{Outcome: "response", Fields: describe(response, c.MaxBody, c.fence.Scrubber)}
+}
+
+// whyNoAnswer does not repeat net/http's words, which quote what the target sent: that may be the
+// request itself.
+func whyNoAnswer(ctx context.Context, err error) string {
+	if ctx.Err() != nil {
+		return "no answer came before the timeout"
+	}
+	if broken, ok := errors.AsType[*net.OpError](err); ok {
+		return "the connection broke before an answer came: " + broken.Err.Error()
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return "the connection closed before an answer came"
+	}
+	return fmt.Sprintf("no HTTP answer came, or its headers were over %d KiB", maxHeaderBytes>>10)
+}

@@ -1,0 +1,86 @@
+// Package mac checks the signatures of deliveries for hookdoor, which never holds their secrets.
+package mac
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
+	"hash"
+	"io"
+	"net/http"
+	"runtime"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"jr2.local/effector/internal/fence"
+	"jr2.local/kit/api"
+)
+
+var (
+	algorithms = map[string]func() hash.Hash{"sha1": sha1.New, "sha256": sha256.New, "sha512": sha512.New}
+
+	checks = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "jr2_effector_mac_checks_total",
+		Help: "Signatures checked, by whether they matched.",
+	}, []string{"match"})
+)
+
+// Checker checks signatures on at most half of the processors, so that a flood of deliveries
+// leaves the rest to Effects.
+type Checker struct {
+	fence func() *fence.Fence
+	turns chan struct{}
+}
+
+// NewChecker returns a Checker. current gives the fence in force.
+func NewChecker(current func() *fence.Fence) *Checker {
+	return &Checker{fence: current, turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
+}
+
+// Check serves [api.CheckMac].
+func (c *Checker) Check(_ context.Context, query api.MacQuery, signed io.Reader) (api.MacVerdict, error) {
+	mac, err := c.newMac(query)
+	if err != nil {
+		// A sender that is cut off mid-body sees a broken connection and not the reason.
+		_, _ = io.Copy(io.Discard, signed)
+		return api.MacVerdict{}, err
+	}
+	if _, err := io.Copy(inTurns{mac, c.turns}, signed); err != nil {
+		return api.MacVerdict{}, err
+	}
+	want, match := mac.Sum(nil), false
+	for _, signature := range query.Signatures {
+		match = hmac.Equal(signature, want) || match
+	}
+	checks.WithLabelValues(strconv.FormatBool(match)).Inc()
+	return api.MacVerdict{Match: match}, nil
+}
+
+func (c *Checker) newMac(query api.MacQuery) (hash.Hash, error) {
+	key, ok := c.fence().MacSecret(query.Secret)
+	if !ok {
+		return nil, api.Errorf(http.StatusBadRequest, "%q is not the secret of any Hook", query.Secret)
+	}
+	algorithm, ok := algorithms[query.Algorithm]
+	if !ok {
+		return nil, api.Errorf(http.StatusBadRequest, "the algorithm %q is not sha1, sha256 or sha512", query.Algorithm)
+	}
+	return hmac.New(algorithm, []byte(key.Reveal())), nil
+}
+
+// inTurns takes a turn for each chunk and not for the whole body. So a small delivery never waits
+// for a large one to end, and a sender that stalls holds up nobody.
+type inTurns struct {
+	mac   hash.Hash
+	turns chan struct{}
+}
+
+func (w inTurns) Write(chunk []byte) (int, error) {
+	w.turns <- struct{}{}
+	defer func() { <-w.turns }()
+	return w.mac.Write(chunk)
+}

@@ -15,6 +15,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"jr2.local/cli/internal/render"
+	"jr2.local/kit/api"
 )
 
 // authorVerbs work on an Instance folder.
@@ -25,7 +28,7 @@ func authorVerbs() []*cobra.Command {
 // clientVerbs talk to a running Instance.
 func clientVerbs() []*cobra.Command {
 	return []*cobra.Command{
-		// Listed in the order of the help text.
+		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newWorkflows(), newHooks(), newWhoami(),
 	}
 }
 
@@ -39,7 +42,7 @@ func Main() int {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
-		fmt.Fprintln(os.Stderr, "jr2:", strings.TrimSpace(err.Error()))
+		fmt.Fprintln(os.Stderr, "jr2:", render.Lines(strings.TrimSpace(err.Error())))
 	}
 	if _, ran := errors.AsType[runtimeError](err); ran {
 		return 1
@@ -62,14 +65,17 @@ type runtimeError struct{ error }
 func (e runtimeError) Unwrap() error { return e.error }
 
 func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false // Help lists verbs in the order in which people meet them.
 	root := &cobra.Command{
 		Use:           "jr2",
 		Short:         "Durable workflows for Agents, people and outside services",
+		Version:       api.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	addGroup(root, "Work on an Instance folder:", authorVerbs())
 	addGroup(root, "Talk to a running Instance:", clientVerbs())
+	root.AddCommand(newVersion(), newCompletion())
 	classifyErrors(root)
 	return root
 }

@@ -1,0 +1,154 @@
+// Package client calls an Instance's HTTP API.
+//
+// Every request is safe to repeat: it reads, or carries an Idempotency-Key, or cancels. So each
+// is tried again through an outage, for a bounded time.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"jr2.local/kit/api"
+)
+
+const (
+	// tryTimeout bounds one try of a request that is no feed.
+	tryTimeout = 20 * time.Second
+	// maxReply bounds one answer or frame. It guards against a server that is not an Instance.
+	maxReply = 1 << 30
+)
+
+// Client talks to one Instance as one Caller.
+type Client struct {
+	// Patience is how long a request is tried again. It must be positive.
+	Patience time.Duration
+	// OnOutage is told the first failure of each request that will be tried again. It may be nil.
+	OnOutage func(error)
+
+	url, token string
+	http       *http.Client
+	// connected is set once any connection has been made. Until then nothing can have been sent,
+	// and a failure most likely means a wrong address, which waiting does not cure.
+	connected atomic.Bool
+}
+
+// New returns a Client for the Instance at address. An empty token sends no credential.
+func New(address, token string) (*Client, error) {
+	u, err := url.Parse(address)
+	switch {
+	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
+		return nil, errors.New("the Instance's URL must look like https://host or http://host:port")
+	case u.User != nil || strings.ContainsAny(address, "?#"):
+		return nil, errors.New("the Instance's URL takes no user, query or fragment; put a token in JR2_TOKEN")
+	}
+	return &Client{
+		Patience: 30 * time.Second,
+		url:      strings.TrimRight(address, "/"),
+		token:    token,
+		http: &http.Client{
+			// A redirect would carry the token, or the answer to a Gate, to an address nobody chose.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}, nil
+}
+
+// URL returns the Instance's address.
+func (c *Client) URL() string { return c.url }
+
+// Reply is an answer, decoded and as the server wrote it. Raw keeps exact numbers, and fields
+// that this version does not know.
+type Reply[T any] struct {
+	Value T
+	Raw   json.RawMessage
+}
+
+func decode[T any](raw []byte) (Reply[T], error) {
+	reply := Reply[T]{Raw: raw}
+	if err := json.Unmarshal(raw, &reply.Value); err != nil {
+		return Reply[T]{}, fmt.Errorf("the answer is not an Instance's JSON; check the URL (%w)", err)
+	}
+	return reply, nil
+}
+
+type request struct {
+	route *api.Route
+	vars  []string
+	query url.Values
+	body  []byte
+	key   string
+}
+
+// call sends a request until it is answered, refused or out of patience.
+func call[T any](ctx context.Context, c *Client, r request) (Reply[T], error) {
+	raw, err := retry(ctx, c, func() ([]byte, error) {
+		ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+		defer cancel()
+		body, err := c.open(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		defer body.Close()
+		raw, err := io.ReadAll(io.LimitReader(body, maxReply))
+		return raw, c.lost(err)
+	})
+	if err != nil {
+		return Reply[T]{}, err
+	}
+	return decode[T](raw)
+}
+
+// open tries a request once, and returns the body of a successful answer.
+func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
+	address := c.url + r.route.URL(r.vars...)
+	if len(r.query) > 0 {
+		address += "?" + r.query.Encode()
+	}
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { c.connected.Store(true) },
+	})
+	req, err := http.NewRequestWithContext(ctx, r.route.Method, address, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	c.setHeaders(req.Header, r)
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, c.lost(err)
+	}
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		defer resp.Body.Close()
+		return nil, refusal(resp)
+	}
+	if r.route.Stream && !strings.HasPrefix(resp.Header.Get("Content-Type"), eventStream) {
+		resp.Body.Close()
+		return nil, errors.New("the answer is not a feed; check the URL")
+	}
+	return resp.Body, nil
+}
+
+func (c *Client) setHeaders(h http.Header, r request) {
+	h.Set("User-Agent", "jr2/"+api.Version)
+	h.Set("Accept", "application/json")
+	if r.route.Stream {
+		h.Set("Accept", eventStream)
+	}
+	if r.body != nil {
+		h.Set("Content-Type", "application/json")
+	}
+	if r.key != "" {
+		h.Set(api.HeaderIdempotencyKey, r.key)
+	}
+	if c.token != "" && r.route.Access != api.Open {
+		h.Set("Authorization", "Bearer "+c.token)
+	}
+}

@@ -1,0 +1,44 @@
+package command
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"jr2.local/cli/internal/client"
+)
+
+func newRuns() *cobra.Command {
+	var (
+		r      remote
+		filter client.Filter
+	)
+	cmd := &cobra.Command{
+		Use:     "runs",
+		Short:   "List runs, newest first",
+		Example: "  jr2 runs --status failed,error --since 7d",
+		Args:    takes(),
+	}
+	cmd.Flags().StringVar(&filter.Status, "status", "", "live (the default), ended, all, or a comma-separated `list` of statuses")
+	cmd.Flags().StringVar(&filter.Since, "since", "", "only runs started since this `time`, such as 7d or 2026-01-31T00:00:00Z")
+	bindPage(cmd, &filter)
+	return r.verb(cmd, func(ctx context.Context, _ []string) error {
+		page, err := r.client.Runs(ctx, filter)
+		if err != nil {
+			return err
+		}
+		empty := "No run matches."
+		if filter.Status == "" {
+			empty = "No live run. Add --status all for those that have ended."
+		}
+		r.showPage(page.Raw, len(page.Value.Runs), page.Value.Next, empty, func() { r.out.Runs(page.Value.Runs) })
+		return nil
+	})
+}
+
+// bindPage adds the flags that runs and gates share.
+func bindPage(cmd *cobra.Command, filter *client.Filter) {
+	cmd.Flags().StringVar(&filter.Workflow, "workflow", "", "only those of the Workflow with this `name`")
+	cmd.Flags().UintVar(&filter.Limit, "limit", 0, "list at most `n`")
+	cmd.Flags().StringVar(&filter.Cursor, "cursor", "", "go on from the `next` of an earlier page")
+}

@@ -1,0 +1,146 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
+)
+
+// cellWidth bounds a cell of free text. The JSON has all of it.
+const cellWidth = 60
+
+// Runs writes a table of runs.
+func (p *Printer) Runs(runs []api.Summary) {
+	var rows [][]span
+	for _, run := range runs {
+		detail := plain(clip(run.Reason, cellWidth))
+		if run.OpenGates > 0 {
+			detail = yellow(count(run.OpenGates, "open Gate"))
+		}
+		rows = append(rows, []span{
+			plain(run.RunID), bold(run.Workflow), status(run.Status),
+			plain(ago(run.StartedAt)), plain(clip(who(run.StartedBy.Record), cellWidth)), detail,
+		})
+	}
+	p.table("RUN,WORKFLOW,STATUS,STARTED,BY,DETAIL", rows)
+}
+
+// Gates writes a table of open Gates.
+func (p *Printer) Gates(gates []api.InboxGate) {
+	var rows [][]span
+	for _, gate := range gates {
+		rows = append(rows, []span{
+			plain(gate.RunID), plain(gate.Workflow), bold(gate.Gate.Gate), cyan(strings.Join(gate.AcceptsNow, ", ")),
+			plain(ago(gate.OpenedAt)), plain(glance(gate.Meta, cellWidth)),
+		})
+	}
+	p.table("RUN,WORKFLOW,GATE,ACCEPTS,OPENED,META", rows)
+}
+
+// Workflows writes a table of Workflows.
+func (p *Printer) Workflows(workflows []api.WorkflowEntry) {
+	var rows [][]span
+	for _, workflow := range workflows {
+		summary, _, _ := strings.Cut(workflow.Description, "\n")
+		rows = append(rows, []span{bold(workflow.Name), plain(workflow.Origin), plain(clip(summary, lineWidth))})
+	}
+	p.table("WORKFLOW,ORIGIN,DESCRIPTION", rows)
+}
+
+// HookLog writes a table of a Hook's deliveries.
+func (p *Printer) HookLog(lines []api.HookLine) {
+	var rows [][]span
+	for _, line := range lines {
+		kind := plain(line.Kind)
+		switch {
+		case line.Status >= http.StatusBadRequest || line.Kind == api.LinePayloadRefused:
+			kind = red(line.Kind)
+		case line.Kind == api.LineDelivered:
+			kind = green(line.Kind)
+		}
+		rows = append(rows, []span{
+			plain(ago(line.At)), kind, plain(fmt.Sprint(line.Status)), plain(clip(line.Key, cellWidth)),
+			plain(clip(line.Delivery, cellWidth)), plain(clip(line.OnBehalfOf, cellWidth)), plain(clip(result(line), 2*lineWidth)),
+		})
+	}
+	p.table("WHEN,KIND,STATUS,EVENT,DELIVERY,FOR,RESULT", rows)
+}
+
+// result says what a delivery moved, or why it moved nothing.
+func result(line api.HookLine) string {
+	if line.Outcome == nil {
+		return line.Detail
+	}
+	var parts []string
+	for _, taken := range line.Outcome.Delivered {
+		parts = append(parts, fmt.Sprintf("%s at Gate %s of %s", taken.Event, taken.Gate, taken.Run))
+	}
+	for _, refused := range line.Outcome.Refused {
+		parts = append(parts, fmt.Sprintf("refused at Gate %s of %s: %s", refused.Gate, refused.Run, refused.Reason))
+	}
+	if line.Outcome.Ignored > 0 {
+		parts = append(parts, "ignored by "+count(int64(line.Outcome.Ignored), "Gate"))
+	}
+	if refused := line.Outcome.PayloadRefused; refused != nil {
+		parts = append(parts, refused.Issues...)
+	}
+	return cmp.Or(strings.Join(parts, "; "), line.Detail)
+}
+
+// Whoami writes a Caller and what each of its scopes opens.
+func (p *Printer) Whoami(me api.Whoami) {
+	p.field("Caller", bold(who(me.Record)), faint(" via "+me.Via))
+	for _, scope := range caller.Scopes {
+		p.field(string(scope), grant(me.May[scope]))
+	}
+}
+
+func grant(g caller.Grant) span {
+	if g.All {
+		return green("every Workflow")
+	}
+	if !g.Any() {
+		return faint("nothing")
+	}
+	var items []string
+	for _, item := range g.Items {
+		if item.Gates != nil {
+			item.Workflow += " (Gates: " + cmp.Or(strings.Join(item.Gates, ", "), "none") + ")"
+		}
+		items = append(items, item.Workflow)
+	}
+	return plain(strings.Join(items, ", "))
+}
+
+// Assemblies writes what the Instance at url runs.
+func (p *Printer) Assemblies(url string, a api.Assemblies) {
+	p.field("Instance", bold(url), faint(" jr2 "+a.KitVersion))
+	if a.Current == nil {
+		p.field("Assembly", yellow("none has been published"))
+	} else {
+		p.field("Assembly", plain(shortHash(a.Current.Hash)))
+		p.field("Workflows", plain(strings.Join(a.Current.Workflows, ", ")))
+	}
+	for _, held := range a.Held {
+		p.field("Held", plain(shortHash(held.Hash)), faint(" by "+count(held.Runs, "live run")))
+	}
+}
+
+// Version writes this program's version, and the Instance's unless that is empty.
+func (p *Printer) Version(instance string) {
+	p.field("jr2", plain(api.Version))
+	if instance != "" {
+		p.field("Instance", plain(instance))
+	}
+}
+
+func count(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -1,0 +1,109 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
+)
+
+// Run writes where a run stands, who started it, and how it ended.
+func (p *Printer) Run(run api.RunStatus) {
+	p.field("Run", plain(run.RunID))
+	p.field("Workflow", bold(run.Workflow))
+	p.field("Status", status(run.Status))
+	p.field("State", cyan(states(run.Value, run.Children)))
+	if run.Detail == nil {
+		return
+	}
+	p.field("Started", plain(moment(run.StartedAt)+" by "+who(run.StartedBy.Record)))
+	if !run.EndedAt.IsZero() {
+		ended := moment(run.EndedAt)
+		if run.CancelledBy != nil {
+			ended += " by " + who(*run.CancelledBy)
+		}
+		p.field("Ended", plain(ended), faint(" after "+duration(run.EndedAt.Sub(run.StartedAt))))
+	}
+	if run.Reason != "" {
+		p.paragraph("Reason", run.Reason, plain)
+	}
+	if run.Fault != "" {
+		p.paragraph("Fault", run.Fault, red)
+	}
+	var output bytes.Buffer
+	if json.Indent(&output, run.Output, "", "  ") == nil && output.String() != "null" {
+		p.paragraph("Output", output.String(), plain)
+	}
+}
+
+// Started writes the id of a run that has started.
+func (p *Printer) Started(run string) { p.line(plain("Started run "), bold(run)) }
+
+// Moved writes where a run stands after an answer or a cancel.
+func (p *Printer) Moved(run string, moved api.Moved) {
+	p.line(plain("Run "+run+" is "), status(moved.Status), plain(" in "), cyan(states(moved.Value, nil)))
+}
+
+// Heading starts a new part of a report.
+func (p *Printer) Heading(title string) {
+	p.Gap()
+	p.line(bold(title))
+}
+
+// Gap writes an empty line.
+func (p *Printer) Gap() { p.line() }
+
+func status(name string) span {
+	switch name {
+	case api.StatusActive:
+		return cyan(name)
+	case api.StatusDone:
+		return green(name)
+	case api.StatusCancelled:
+		return yellow(name)
+	}
+	return red(name)
+}
+
+func who(r caller.Record) string {
+	name := cmp.Or(r.Shown, r.Name)
+	if r.Via == caller.ViaHook {
+		name = "Hook " + name
+	}
+	if r.OnBehalfOf != "" {
+		name += " for " + r.OnBehalfOf
+	}
+	return name
+}
+
+// states words a state value as its leaves' paths, followed by those of the child Machines.
+func states(value json.RawMessage, children []api.Child) string {
+	var tree any
+	_ = json.Unmarshal(value, &tree) // A run with no value has no states to show.
+	text := strings.Join(leaves("", tree), ", ")
+	for _, child := range children {
+		text += " (" + child.ID + ": " + states(child.Value, child.Children) + ")"
+	}
+	return cmp.Or(text, "no state")
+}
+
+func leaves(prefix string, tree any) (paths []string) {
+	switch tree := tree.(type) {
+	case string:
+		return []string{prefix + tree}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(tree)) {
+			below := leaves(prefix+key+".", tree[key])
+			if below == nil {
+				below = []string{prefix + key}
+			}
+			paths = append(paths, below...)
+		}
+	}
+	return paths
+}

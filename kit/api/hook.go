@@ -29,6 +29,8 @@ type Outcome struct {
 	Ignored        int               `json:"ignored"`
 	Sources        []json.RawMessage `json:"sources"`
 	PayloadRefused *PayloadRefusal   `json:"payloadRefused,omitempty"`
+	// Unlisted counts the Gates that Delivered and Refused leave out, each past its first 1,000.
+	Unlisted int `json:"unlisted,omitempty"`
 	// Pending says that the delivery is stored and that more Gates will hear it shortly.
 	Pending bool `json:"pending,omitempty"`
 }

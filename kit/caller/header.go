@@ -26,7 +26,7 @@ type claims struct {
 	Expires int64  `json:"expires"`
 }
 
-var encoding = base64.RawURLEncoding
+var encoding = base64.RawURLEncoding.Strict()
 
 // Sign returns the header value that names c until now plus [Lifetime].
 func Sign(key ed25519.PrivateKey, c Caller, now time.Time) (string, error) {

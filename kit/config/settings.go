@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"time"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
@@ -64,6 +65,9 @@ type Runhost struct {
 	RetainSeconds int64           `json:"retainSeconds"`
 	Hooks         map[string]Hook `json:"hooks,omitempty"`
 }
+
+// Retain returns RetainSeconds as a duration.
+func (r Runhost) Retain() time.Duration { return time.Duration(r.RetainSeconds) * time.Second }
 
 // Hook is a Hook's authority. runhost holds it, so that hookdoor cannot widen it.
 type Hook struct {

@@ -6,7 +6,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/gorilla/mux"
 
@@ -42,6 +45,10 @@ func (s *Service) Handle(route *api.Route, handle func(http.ResponseWriter, *Req
 			if request.Caller, err = s.basics.Get().callers.Verify(r.Header.Get(caller.Header), time.Now()); err != nil {
 				return api.Unauthorized()
 			}
+		}
+		// No name holds these, and Postgres would fail on them.
+		if !utf8.ValidString(r.URL.Path) || strings.ContainsFunc(r.URL.Path, unicode.IsControl) {
+			return api.Errorf(http.StatusBadRequest, "the path holds a control character, or is not UTF-8")
 		}
 		if err := request.Admit(request.Var("workflow")); err != nil {
 			return err

@@ -2,6 +2,7 @@ package httpcall
 
 import (
 	"compress/gzip"
+	"errors"
 	"io"
 	"mime"
 	"net/http"
@@ -66,14 +67,14 @@ func readBody(response *http.Response, keep int) body {
 	if isGzip(response.Header) {
 		var err error
 		if source, err = gzip.NewReader(source); err != nil {
-			return body{broken: err != io.EOF}
+			return body{broken: !errors.Is(err, io.EOF)}
 		}
 	}
 	head, err := io.ReadAll(io.LimitReader(source, int64(keep)))
 	b := body{head: head, size: int64(len(head)), broken: err != nil}
 	if len(head) == keep && !b.broken {
 		rest, err := io.CopyN(io.Discard, source, maxRead-b.size)
-		b.size, b.broken = b.size+rest, err != io.EOF
+		b.size, b.broken = b.size+rest, !errors.Is(err, io.EOF)
 	}
 	return b
 }

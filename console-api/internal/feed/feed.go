@@ -1,0 +1,85 @@
+// Package feed serves runs and Workflows as server-sent events.
+//
+// Frames are rows that runhost keeps. All readers of one run or Workflow share a topic, whose
+// poller reads those rows by cursor. Redis only tells a poller when to look.
+package feed
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/cache"
+	"jr2.local/kit/service"
+)
+
+// Timing holds the periods of feeds. Tests shorten or lengthen them.
+type Timing struct {
+	// Ping is the time between pings, and how long a reader may stall.
+	Ping time.Duration
+	// Lifetime bounds a feed, so that its reader's credential is checked again.
+	Lifetime time.Duration
+	// QuickPoll is the time between polls while Redis or runhost is away, and SlowPoll otherwise.
+	QuickPoll, SlowPoll time.Duration
+}
+
+// DefaultTiming is what console-api runs with.
+var DefaultTiming = Timing{
+	Ping: 15 * time.Second, Lifetime: 5 * time.Minute, QuickPoll: 500 * time.Millisecond, SlowPoll: 10 * time.Second,
+}
+
+// Mount adds the feeds' routes to s, and starts to listen for wake-ups.
+func Mount(ctx context.Context, s *service.Service, timing Timing) error {
+	redis, err := cache.Open(s)
+	if err != nil {
+		return err
+	}
+	h := newHub(ctx, s, timing)
+	s.Go(func(ctx context.Context) { h.listen(ctx, redis) })
+	s.Handle(api.FollowRun, h.followRun)
+	s.Handle(api.ObserveRun, h.observeRun)
+	s.Handle(api.FollowWorkflow, h.followWorkflow)
+	return nil
+}
+
+func (h *hub) followRun(w http.ResponseWriter, r *service.Request) error {
+	first, leave, err := h.join(r.Context(), subject{run: r.Var("run")})
+	defer leave()
+	if err != nil {
+		return err
+	}
+	if err := r.Admit(first.workflow); err != nil {
+		return err
+	}
+	return h.stream(w, r, first, wholeView)
+}
+
+// observeRun gives one answer for a run that is unknown, ended or of another Workflow, so that a
+// scope on one Workflow tells nothing of the others' runs.
+func (h *hub) observeRun(w http.ResponseWriter, r *service.Request) error {
+	first, leave, err := h.join(r.Context(), subject{run: r.Var("run")})
+	defer leave()
+	if notFound(err) || err == nil && (first.ended || first.workflow != r.Var("workflow")) {
+		return api.Errorf(http.StatusNotFound, "Workflow %q has no live run %q", r.Var("workflow"), r.Var("run"))
+	}
+	if err != nil {
+		return err
+	}
+	return h.stream(w, r, first, observedView)
+}
+
+func (h *hub) followWorkflow(w http.ResponseWriter, r *service.Request) error {
+	first, leave, err := h.join(r.Context(), subject{workflow: r.Var("workflow")})
+	defer leave()
+	if err != nil {
+		return err
+	}
+	return h.stream(w, r, first, observedView)
+}
+
+func notFound(err error) bool {
+	refusal, ok := errors.AsType[*api.Error](err)
+	return ok && refusal.Status == http.StatusNotFound
+}

@@ -1,0 +1,133 @@
+package feed
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel/trace"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/service"
+)
+
+const (
+	// maxReads bounds the calls to runhost that are under way at once.
+	maxReads = 64
+	// pollSpacing stretches the polls of very many topics, so that an outage of Redis does not
+	// become one of runhost. It comes to about 1,000 polls a second.
+	pollSpacing = time.Millisecond
+)
+
+var openTopics = promauto.NewGauge(prometheus.GaugeOpts{
+	Name: "jr2_feed_topics", Help: "Runs and Workflows that have a reader, and so a poller.",
+})
+
+// subject is a run or a Workflow.
+type subject struct{ run, workflow string }
+
+// hub holds a topic for each subject that has a reader.
+type hub struct {
+	ctx     context.Context
+	service *service.Service
+	timing  Timing
+	reads   chan struct{}
+	// subscribed is set while wake-ups arrive.
+	subscribed atomic.Bool
+
+	mu     sync.Mutex
+	topics map[subject]*topic
+}
+
+func newHub(ctx context.Context, s *service.Service, timing Timing) *hub {
+	return &hub{ctx: ctx, service: s, timing: timing, reads: make(chan struct{}, maxReads), topics: map[subject]*topic{}}
+}
+
+// join returns the batch that a new reader starts with. Call leave whatever the error.
+func (h *hub) join(ctx context.Context, about subject) (first *batch, leave func(), err error) {
+	answer := make(chan welcome, 1)
+	h.mu.Lock()
+	t := h.topics[about]
+	if t == nil {
+		t = h.startTopicLocked(about)
+	}
+	t.readers++
+	t.joining = append(t.joining, joiner{trace.SpanContextFromContext(ctx), answer})
+	h.mu.Unlock()
+	t.wake()
+
+	leave = func() { h.leave(about, t) }
+	select {
+	case w := <-answer:
+		return w.first, leave, w.err
+	case <-ctx.Done():
+		return nil, leave, ctx.Err()
+	}
+}
+
+func (h *hub) startTopicLocked(about subject) *topic {
+	var from source = &runSource{runhost: h.service.Wire(), query: api.RunFeedQuery{Run: about.run}}
+	if about.run == "" {
+		from = &workflowSource{runhost: h.service.Wire(), query: api.WorkflowFeedQuery{Workflow: about.workflow}}
+	}
+	ctx, stop := context.WithCancel(h.ctx)
+	t := &topic{hub: h, source: from, woken: make(chan struct{}, 1), stop: stop}
+	h.topics[about] = t
+	openTopics.Inc()
+	go t.poll(ctx)
+	return t
+}
+
+func (h *hub) leave(about subject, t *topic) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if t.readers--; t.readers == 0 {
+		t.stop()
+		delete(h.topics, about)
+		openTopics.Dec()
+	}
+}
+
+func (h *hub) wake(stepped api.Wake) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	wake := func(about subject) {
+		if t := h.topics[about]; t != nil {
+			t.wake()
+		}
+	}
+	for workflow, runs := range stepped {
+		wake(subject{workflow: workflow})
+		for _, run := range runs {
+			wake(subject{run: run})
+		}
+	}
+}
+
+func (h *hub) wakeAll() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, t := range h.topics {
+		t.wake()
+	}
+}
+
+func (h *hub) size() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.topics)
+}
+
+// pollAfter returns how long a poller waits if nothing wakes it. Chance spreads the polls out.
+func (h *hub) pollAfter(failed bool) time.Duration {
+	period := h.timing.SlowPoll
+	if failed || !h.subscribed.Load() {
+		period = h.timing.QuickPoll
+	}
+	period = max(period, time.Duration(h.size())*pollSpacing)
+	return period - rand.N(period/4)
+}

@@ -1,0 +1,77 @@
+# `make demo` shows a release from start to deploy, and `make test` runs every check.
+# Each installs what it lacks.
+
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+MODULES := $(patsubst %/go.mod,%,$(wildcard */go.mod))
+# Every command but those of e2e ships.
+COMMANDS := $(filter-out e2e/%,$(wildcard */cmd/*))
+PROGRAMS := $(notdir $(COMMANDS))
+
+# The versions are in the paths, so that a new version is installed by itself.
+LINT_VERSION := v2.15.0
+SQLC_VERSION := v1.31.1
+LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+SQLC := .tools/sqlc-$(SQLC_VERSION)/sqlc
+
+export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build tools lint test demo bench install dist clean
+.NOTPARALLEL:
+
+build:
+	@for command in $(COMMANDS); do \
+		echo "build bin/$${command##*/}"; \
+		go -C $$command build -ldflags '-X jr2.local/kit/api.Version=$(VERSION)' -o "$(CURDIR)/bin/" || exit 1; \
+	done
+	@if [ -x .tools/bin/envoy ]; then ln -sf ../.tools/bin/envoy bin/envoy; fi
+
+tools:
+	@scripts/tools.sh
+
+$(LINT):
+	GOWORK=off GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(SQLC):
+	GOWORK=off GOBIN="$(CURDIR)/$(@D)" CGO_ENABLED=0 go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)
+
+# With the workspace off, since it can hide a requirement that a module lacks.
+lint: export GOWORK := off
+lint: $(LINT) $(SQLC)
+	@for module in $(MODULES); do \
+		echo "lint $$module"; \
+		(cd $$module && go mod tidy -diff && go vet ./... && ../$(LINT) run ./...) || exit 1; \
+	done
+	cd runhost && ../$(SQLC) diff
+
+# One module at a time, since many tests start servers. A failure does not hide the later modules.
+test: tools build lint
+	@failed=; for module in $(MODULES); do \
+		(cd $$module && go test -race -count=1 -timeout 30m ./...) || failed="$$failed $$module"; \
+	done; \
+	if [ -n "$$failed" ]; then echo "Tests failed in:$$failed"; exit 1; fi
+
+demo bench: tools build
+	go run ./e2e/cmd/$@
+
+# lay copies the programs under a prefix. jr2 finds the others beside the file that its link leads to.
+define lay
+	mkdir -p "$(1)/bin" "$(1)/libexec/jr2"
+	install -m 755 $(addprefix bin/,$(PROGRAMS)) "$(1)/libexec/jr2/"
+	if [ -x bin/envoy ]; then install -m 755 bin/envoy "$(1)/libexec/jr2/"; fi
+	ln -sf ../libexec/jr2/jr2 "$(1)/bin/jr2"
+endef
+
+install: tools build
+	$(call lay,$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX)))
+
+dist: RELEASE = jr2-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+dist: tools build
+	rm -rf dist/$(RELEASE)
+	$(call lay,dist/$(RELEASE))
+	tar -C dist -czf dist/$(RELEASE).tar.gz $(RELEASE)
+	rm -rf dist/$(RELEASE)
+
+clean:
+	rm -rf bin dist .tools

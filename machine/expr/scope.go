@@ -24,10 +24,18 @@ type Scope struct {
 func NewScope(vars map[string]*Type) *Scope { return &Scope{vars: vars} }
 
 // With gives a scope that also has name.
-func (s *Scope) With(name string, t *Type) *Scope {
+func (s *Scope) With(name string, t *Type) *Scope { return s.WithAll([]string{name}, t) }
+
+// WithAll gives a scope that also has names, all of one type.
+func (s *Scope) WithAll(names []string, t *Type) *Scope {
+	if len(names) == 0 {
+		return s
+	}
 	vars := map[string]*Type{}
 	maps.Copy(vars, s.vars)
-	vars[name] = t
+	for _, name := range names {
+		vars[name] = t
+	}
 	return NewScope(vars)
 }
 

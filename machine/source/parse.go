@@ -21,7 +21,7 @@ import (
 const (
 	MaxFileSize = 1 << 20 // bytes
 	MaxKeys     = 5000    // in one mapping
-	MaxNodes    = 500_000 // with every alias expanded
+	MaxNodes    = 200_000 // with every alias expanded
 )
 
 const syntaxHint = `check the indentation, and quote any string that holds ": ", " #" or {{ }}`

@@ -1,0 +1,135 @@
+// Package assembly compiles an Instance's Workflows into one piece of data that
+// runs hold by its hash, and opens that data again for as long as they live.
+package assembly
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"jr2.local/machine/def"
+	"jr2.local/machine/hookkind"
+	"jr2.local/machine/load"
+	"jr2.local/machine/slot"
+	"jr2.local/machine/slot/child"
+	"jr2.local/machine/slot/fail"
+	"jr2.local/machine/slot/gate"
+	"jr2.local/machine/slot/http"
+	"jr2.local/machine/source"
+	"jr2.local/machine/value"
+)
+
+// format rises when an older release could not run a new Assembly.
+const format = 1
+
+// ErrNewerFormat reports an Assembly that a later release wrote.
+var ErrNewerFormat = errors.New("the Assembly has a newer format than this release knows")
+
+// kinds lists every kind of slot.
+func kinds() []load.Kind {
+	hookKinds := map[string]gate.HookKind{}
+	for id, kind := range hookkind.Shipped() {
+		hookKinds[id] = kind
+	}
+	return []load.Kind{gate.Kind(hookKinds), http.Kind, child.Kind, fail.Kind}
+}
+
+// Assembly is the Workflows of an Instance. It never changes, and is safe for
+// concurrent use.
+type Assembly struct {
+	Workflows map[string]*def.Machine
+	// Machines also has those that are only for composing, by [def.Machine.Name].
+	Machines map[string]*def.Machine
+
+	data []byte
+	hash string
+}
+
+// stored is an Assembly on disk: each file's tree, as [source.Node.Pack] gives it.
+type stored struct {
+	Format int                     `json:"format"`
+	Files  map[string]value.Stored `json:"files"`
+}
+
+// Open undoes [Assembly.Bytes], of this release or any earlier one. It applies
+// none of the checker's rules.
+func Open(data []byte) (*Assembly, error) {
+	var s stored
+	// A field of the wrong type does not stop Unmarshal, so a newer format shows first.
+	switch err := json.Unmarshal(data, &s); {
+	case s.Format > format:
+		return nil, ErrNewerFormat
+	case err != nil:
+		return nil, fmt.Errorf("open Assembly: %w", err)
+	case s.Format < 1:
+		return nil, errors.New("open Assembly: not an Assembly")
+	}
+	loader := &load.Loader{Kinds: kinds(), Files: map[string]*source.Node{}}
+	for file, packed := range s.Files {
+		var err error
+		if loader.Files[file], err = source.Unpack(file, packed.V); err != nil {
+			return nil, fmt.Errorf("open Assembly: %s: %w", file, err)
+		}
+	}
+	a := assemble(loader)
+	if loader.Problems.HasErrors() {
+		return nil, fmt.Errorf("open Assembly: %s", loader.Problems[0])
+	}
+	a.setData(slices.Clone(data))
+	return a, nil
+}
+
+func assemble(loader *load.Loader) *Assembly {
+	a := &Assembly{Workflows: map[string]*def.Machine{}, Machines: map[string]*def.Machine{}}
+	for _, file := range slices.Sorted(maps.Keys(loader.Files)) {
+		m := loader.Machine(file)
+		if a.Machines[m.Name] = m; isWorkflow(m.Name) {
+			a.Workflows[m.Name] = m
+		}
+	}
+	return a
+}
+
+func (a *Assembly) setData(data []byte) {
+	sum := sha256.Sum256(data)
+	a.data, a.hash = data, hex.EncodeToString(sum[:6])
+}
+
+// Bytes gives the data to store and publish. An Assembly with errors has none.
+func (a *Assembly) Bytes() []byte { return a.data }
+
+// Hash names the Assembly by its content, in 12 hex digits.
+func (a *Assembly) Hash() string { return a.hash }
+
+// Placement says where one Effect slot calls, and with which secrets.
+type Placement struct {
+	Workflow string
+	Slot     string // a child Machine's slot has that Machine's name and a slash in front
+	Origin   string
+	Secrets  []string
+}
+
+// Placements lists the Effect slots of every Workflow and its child Machines.
+func (a *Assembly) Placements() (placements []Placement) {
+	for _, workflow := range slices.Sorted(maps.Keys(a.Workflows)) {
+		for _, m := range a.Workflows[workflow].Machines() {
+			for _, named := range m.Slots {
+				effect, ok := named.Slot.(slot.Effect)
+				if !ok {
+					continue
+				}
+				p := Placement{Workflow: workflow, Slot: named.Name}
+				if m.Name != workflow {
+					p.Slot = m.Name + "/" + named.Name
+				}
+				p.Origin, p.Secrets = effect.Placement()
+				placements = append(placements, p)
+			}
+		}
+	}
+	return placements
+}

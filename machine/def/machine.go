@@ -1,0 +1,139 @@
+// Package def is the compiled model of a Machine. Package load builds it;
+// after that nothing changes it, and any number of runs share it.
+package def
+
+import (
+	"slices"
+	"time"
+
+	"jr2.local/machine/expr"
+	"jr2.local/machine/schema"
+	"jr2.local/machine/slot"
+	"jr2.local/machine/source"
+)
+
+// Machine is one file of the Workflow language.
+type Machine struct {
+	Name        string // the file's path below workflows/, without its extension
+	Description string
+	Input       *schema.Schema
+	Context     *expr.Template
+	Shape       *expr.Type // of the context, as far as it shows without the checker
+	Output      *expr.Template
+	OutputType  *expr.Type // Any unless the Machine was checked
+	Events      map[string]*Event
+	Guards      map[string]*expr.Expr
+	Slots       []Named // the entries of actors, in the file's order
+
+	Root      *State
+	States    []*State          // in document order
+	ByPath    map[string]*State // by State.Path
+	StateRefs map[string]*State // by argument of inState
+}
+
+// Named is a slot under its key in actors.
+type Named struct {
+	Name string
+	Slot slot.Slot // nil if the entry has a problem
+}
+
+// Child is a slot that runs another Machine within the same step. The Data that
+// it starts with is that Machine's input.
+type Child interface {
+	slot.Slot
+	Machine() *Machine
+}
+
+// Machines lists m and every Machine below it, each once.
+func (m *Machine) Machines() []*Machine {
+	all := []*Machine{m}
+	for i := 0; i < len(all); i++ {
+		for _, named := range all[i].Slots {
+			if child, ok := named.Slot.(Child); ok && !slices.Contains(all, child.Machine()) {
+				all = append(all, child.Machine())
+			}
+		}
+	}
+	return all
+}
+
+// The audiences of an [Event].
+const (
+	AudienceAny      = "any"
+	AudienceExternal = "external"
+	AudienceAgent    = "agent"
+)
+
+// Event is one entry of a Machine's events.
+type Event struct {
+	Name        string
+	Description string
+	Audience    string
+	Input       *schema.Schema
+	Payload     *expr.Type // the object of its fields, without type and sender
+}
+
+// Transition is one way out of a state.
+type Transition struct {
+	Source  *State
+	Target  *State // nil if it only runs its actions
+	Guard   *expr.Expr
+	Actions []*Action
+	Reenter bool
+	Pos     source.Position
+}
+
+// Verb is what an [Action] does.
+type Verb string
+
+// The verbs of actions.
+const (
+	Assign Verb = "assign"
+	Raise  Verb = "raise"
+	Emit   Verb = "emit"
+)
+
+// Action is one thing done on entry, on exit or in a transition.
+type Action struct {
+	Verb  Verb
+	Value *expr.Template // a mapping
+}
+
+// Handler is the transitions of a state for one event. The first enabled one wins.
+type Handler struct {
+	Event       string
+	Transitions []*Transition
+}
+
+// Delay is one entry of a state's after.
+type Delay struct {
+	Key         string
+	Fixed       time.Duration
+	Computed    *expr.Template // in place of Fixed, for a name from delays
+	Transitions []*Transition
+}
+
+// Event is the type of the event that the delay ends with.
+func (d *Delay) Event() string { return "after." + d.Key }
+
+// Invoke is a slot that lives while its state is active.
+type Invoke struct {
+	State   *State
+	Name    string // the invoke's id
+	Src     string
+	Slot    slot.Slot
+	Input   *expr.Template
+	OnDone  []*Transition
+	OnError []*Transition
+	Accepts []string // of a party: the events that it may send
+	Pos     source.Position
+}
+
+// DoneEvent is the type of the event that onDone takes.
+func (i *Invoke) DoneEvent() string { return "done.invoke." + i.Name }
+
+// ErrorEvent is the type of the event that onError takes.
+func (i *Invoke) ErrorEvent() string { return "error.invoke." + i.Name }
+
+// StartEvent is the type of the event with which a Machine starts.
+const StartEvent = "run.start"

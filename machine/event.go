@@ -1,0 +1,134 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"jr2.local/machine/def"
+	"jr2.local/machine/slot"
+	"jr2.local/machine/source"
+)
+
+// Each of send, settle and timeout first refuses what would change nothing, and
+// then gives the function that applies its event.
+
+func (st *step) send(ev Send) (func() error, error) {
+	a, c := st.root.find(ev.From)
+	if c == nil {
+		return nil, ErrNotRunning
+	}
+	if _, ok := c.invoke.Slot.(slot.Party); !ok {
+		return nil, ErrNotRunning
+	}
+	event, err := a.admit(c.invoke, ev)
+	if err != nil {
+		return nil, err
+	}
+	a.event = event
+	transitions, defect := a.selectFor(ev.Type)
+	if defect == nil && len(transitions) == 0 {
+		return nil, &RefusedError{Event: ev.Type}
+	}
+	return func() error {
+		if defect != nil {
+			return a.proceed(defect)
+		}
+		return a.proceed(a.macrostep(transitions))
+	}, nil
+}
+
+// admit checks a party's event, and gives it as expressions see it.
+func (a *actor) admit(from *def.Invoke, ev Send) (map[string]any, error) {
+	if !slices.Contains(from.Accepts, ev.Type) {
+		message := fmt.Sprintf("%s %q does not accept the event %.100q", from.Slot.Kind(), from.Name, ev.Type)
+		return nil, &InputError{strings.TrimSuffix(message+"; "+source.Suggest(ev.Type, from.Accepts), "; ")}
+	}
+	if _, forged := ev.Payload["sender"]; forged {
+		return nil, &InputError{`an event cannot have the field "sender": jr2 sets it`}
+	}
+	event, err := a.newEvent(ev.Type, ev.Payload)
+	if err != nil {
+		return nil, &InputError{err.Error()}
+	}
+	sender := map[string]any{}
+	maps.Copy(sender, ev.Sender)
+	sender["party"], sender["id"] = from.Slot.Kind(), from.Name
+	event["sender"] = sender
+	return event, nil
+}
+
+// newEvent holds a payload to its event's schema, and gives it its type.
+func (a *actor) newEvent(name string, payload map[string]any) (map[string]any, error) {
+	fields := make(map[string]any, len(payload)+2)
+	maps.Copy(fields, payload)
+	delete(fields, "type")
+	parsed, err := a.m.Events[name].Input.Parse(fields)
+	if err != nil {
+		return nil, fmt.Errorf("the event %q misses its schema: %w", name, err)
+	}
+	event := parsed.(map[string]any)
+	event["type"] = name
+	return event, nil
+}
+
+func (st *step) settle(ev Settle) (func() error, error) {
+	a, c := st.root.find(ev.ID)
+	if c == nil {
+		return nil, ErrNotRunning
+	}
+	effect, ok := c.invoke.Slot.(slot.Effect)
+	if !ok {
+		return nil, ErrNotRunning
+	}
+	st.settled(ev.ID)
+	return func() error { return a.proceed(a.finish(c, effect.Settle(ev.Output), nil)) }, nil
+}
+
+func (st *step) timeout() (func() error, error) {
+	var a *actor
+	var first timer
+	st.root.walk(func(owner *actor) {
+		for _, t := range owner.timers {
+			if a == nil || cmp.Or(t.at.Compare(first.at), cmp.Compare(t.order, first.order)) < 0 {
+				a, first = owner, t
+			}
+		}
+	})
+	if a == nil {
+		return nil, ErrNotRunning
+	}
+	return func() error {
+		a.timers = slices.DeleteFunc(a.timers, func(t timer) bool { return t.order == first.order })
+		a.event = map[string]any{"type": first.delay.Event()}
+		transitions, err := a.firstEnabled(first.delay.Transitions)
+		if err == nil {
+			err = a.macrostep(transitions)
+		}
+		return a.proceed(err)
+	}, nil
+}
+
+// AcceptsNow narrows the events that a party may send to those that its
+// Machine's guards do not rule out. It cannot see a payload, so a guard that
+// depends on the event counts as enabled.
+func (s *Snapshot) AcceptsNow(m *def.Machine, run Run, id string, now time.Time) []string {
+	accepts := []string{}
+	st, err := restore(m, run, s, now)
+	if err != nil || s.Status != Active {
+		return accepts
+	}
+	a, c := st.root.find(id)
+	if c == nil {
+		return accepts
+	}
+	for _, name := range c.invoke.Accepts {
+		if transitions, err := a.selectFor(name); err != nil || len(transitions) > 0 {
+			accepts = append(accepts, name)
+		}
+	}
+	return accepts
+}

@@ -1,0 +1,173 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"jr2.local/machine/def"
+	"jr2.local/machine/slot"
+)
+
+// call is an invoke whose state is active.
+type call struct {
+	owner  *actor
+	invoke *def.Invoke
+	input  any // as evaluated on entry; never saved
+
+	number  int64 // 0 until it starts
+	since   time.Time
+	data    any
+	request *slot.Request
+	child   *actor
+}
+
+func (c *call) id() string { return c.owner.before.saved.Run + "." + strconv.FormatInt(c.number, 10) }
+
+func (c *call) path() []string {
+	if c.owner.caller == nil {
+		return []string{c.invoke.Name}
+	}
+	return append(c.owner.caller.path(), c.invoke.Name)
+}
+
+// proceed starts what a's macrostep left to start. If a is a child that has
+// ended, it tells the parent, and so on up. Its error is one that nothing caught.
+func (a *actor) proceed(err error) error {
+	if err == nil {
+		err = a.startCalls()
+	}
+	if a.caller == nil || err == nil && !a.done {
+		return err
+	}
+	parent := a.caller.owner
+	return parent.proceed(parent.finish(a.caller, a.output, err))
+}
+
+// startCalls starts invokes only once the Machine rests, so that a state which
+// is left in the same macrostep starts nothing.
+func (a *actor) startCalls() error {
+	for {
+		i := slices.IndexFunc(a.calls, func(c *call) bool { return c.number == 0 })
+		if i < 0 {
+			return nil
+		}
+		c := a.calls[i]
+		switch err := a.startCall(c); {
+		case err != nil:
+			if err := a.finish(c, nil, err); err != nil {
+				return err
+			}
+		case c.child != nil && c.child.done:
+			if err := a.finish(c, c.child.output, nil); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (a *actor) startCall(c *call) error {
+	a.invoked++
+	c.number, c.since = a.invoked, a.now
+	started, err := c.invoke.Slot.Start(slot.Call{ID: c.id(), Input: c.input, Vars: a.step})
+	if err != nil {
+		return fmt.Errorf("%s: invoke %s: %w", c.invoke.Pos, c.invoke.Src, err)
+	}
+	switch kind := c.invoke.Slot.(type) {
+	case def.Child:
+		if err := a.countMicrostep(c.invoke.Pos); err != nil {
+			return err
+		}
+		c.child = a.newActor(kind.Machine(), c, started.Data)
+		return c.child.start()
+	case slot.Party:
+		if a.root.addressTaken(c) {
+			return fmt.Errorf("%s: two open Gates have the address %q", c.invoke.Pos, strings.Join(c.path(), "."))
+		}
+	}
+	c.data, c.request = started.Data, started.Request
+	return nil
+}
+
+// addressTaken finds a clash between the Gates of different Machines, such as a
+// state a.b beside a Gate b in a child a. The checker finds those within one.
+func (a *actor) addressTaken(c *call) (taken bool) {
+	address := strings.Join(c.path(), ".")
+	a.walk(func(other *actor) {
+		if other == c.owner {
+			return
+		}
+		for _, open := range other.calls {
+			if _, party := open.invoke.Slot.(slot.Party); party && open.number > 0 && strings.HasSuffix(address, open.invoke.Name) {
+				taken = taken || strings.Join(open.path(), ".") == address
+			}
+		}
+	})
+	return taken
+}
+
+// finish ends a call with an output or an error, and takes its onDone or
+// onError. An error that no arm takes is returned, to climb further.
+func (a *actor) finish(c *call, output any, cause error) error {
+	if cause != nil && a.exhausted() {
+		return cause
+	}
+	arms := c.invoke.OnDone
+	a.event = map[string]any{"type": c.invoke.DoneEvent(), "output": output}
+	if cause != nil {
+		arms = c.invoke.OnError
+		a.event = map[string]any{"type": c.invoke.ErrorEvent(), "error": errorFields(cause)}
+	}
+	transitions, err := a.firstEnabled(arms)
+	if err != nil {
+		return err
+	}
+	if cause != nil && len(transitions) == 0 {
+		return cause
+	}
+	a.calls = slices.DeleteFunc(a.calls, func(other *call) bool { return other == c })
+	return a.macrostep(transitions)
+}
+
+func errorFields(cause error) map[string]any {
+	failure, isFailure := errors.AsType[*slot.Failure](cause)
+	if !isFailure {
+		failure = &slot.Failure{Reason: cause.Error()}
+	}
+	return map[string]any{"reason": failure.Reason, "detail": failure.Detail, "isFailure": isFailure}
+}
+
+// find gives the live invocation with this id, and its actor.
+func (a *actor) find(id string) (owner *actor, found *call) {
+	a.walk(func(other *actor) {
+		for _, c := range other.calls {
+			if c.child == nil && c.id() == id {
+				owner, found = other, c
+			}
+		}
+	})
+	return owner, found
+}
+
+// invocations appends the Gates and Effects of a and the actors below it.
+func (a *actor) invocations(all []Invocation) []Invocation {
+	for _, c := range a.calls {
+		if c.child != nil {
+			all = c.child.invocations(all)
+			continue
+		}
+		inv := Invocation{
+			ID: c.id(), Name: c.invoke.Name, Src: c.invoke.Src, Path: c.path(),
+			Since: c.since, Slot: c.invoke.Slot, Request: c.request, Data: c.data,
+		}
+		inv.Address = strings.Join(inv.Path, ".")
+		for _, name := range c.invoke.Accepts {
+			inv.Accepts = append(inv.Accepts, a.m.Events[name])
+		}
+		all = append(all, inv)
+	}
+	return all
+}

@@ -1,0 +1,190 @@
+// Package load turns the files of the Workflow language into Machines, and
+// checks them.
+//
+// It keeps two kinds of problem apart. Some leave a Machine that cannot run.
+// The rest are rules, which apply only while checking: a rule that a later
+// release adds must not strand the runs of a stored Assembly.
+package load
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"jr2.local/machine/def"
+	"jr2.local/machine/expr"
+	"jr2.local/machine/schema"
+	"jr2.local/machine/slot"
+	"jr2.local/machine/source"
+)
+
+// Limits of one Machine with the child Machines that it invokes.
+const (
+	MaxStates     = 10_000
+	MaxChildDepth = 16
+)
+
+// Folder holds an Instance's Machines.
+const Folder = "workflows"
+
+// Kind is one kind of slot.
+type Kind struct {
+	Name string
+	// Load reads the value of the kind's key in an entry of actors. It gives nil
+	// if nothing usable is there. A kind without Load has only its Builtin.
+	Load func(n *source.Node, env *Env) slot.Slot
+	// Builtin is what `src: <Name>` invokes with no entry, if anything.
+	Builtin slot.Slot
+}
+
+// Loader loads the Machines of one Instance, each file once.
+type Loader struct {
+	Kinds    []Kind
+	Files    map[string]*source.Node // by path in the Instance; nil for one that could not be parsed
+	Secrets  []string                // the declared names
+	Checking bool                    // whether rules apply
+	Problems source.Problems
+
+	loaded  map[string]*def.Machine
+	loading []string
+	extents map[*def.Machine]extent
+}
+
+// extent is the size of a Machine with its children.
+type extent struct{ states, depth int }
+
+// Name gives the name of the Machine in a file.
+func Name(file string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(file, Folder+"/"), path.Ext(file))
+}
+
+// Machine loads one of Files. After problems the Machine is good for its names only.
+func (l *Loader) Machine(file string) *def.Machine {
+	if l.loaded == nil {
+		l.loaded, l.extents = map[string]*def.Machine{}, map[*def.Machine]extent{}
+	}
+	if l.loaded[file] == nil {
+		l.loading = append(l.loading, file)
+		l.loaded[file] = l.compile(file)
+		l.loading = l.loading[:len(l.loading)-1]
+	}
+	return l.loaded[file]
+}
+
+// Env is what a [Kind] loads a slot with.
+type Env struct {
+	Problems *source.Problems // for what cannot run
+	Rules    *source.Problems // for what only checking refuses
+	Machine  *def.Machine     // with its events
+	Slot     string           // the key in actors
+
+	loader *Loader
+	file   string
+}
+
+// Schema compiles a JSON Schema.
+func (e *Env) Schema(n *source.Node) *schema.Schema {
+	if e.loader.Checking {
+		return schema.Compile(n, e.Problems)
+	}
+	return schema.Open(n, e.Problems)
+}
+
+// Checkable is an expression or a template.
+type Checkable interface {
+	Check(scope *expr.Scope, want *expr.Type, problems *source.Problems) *expr.Type
+}
+
+// Check checks types, if the loader is checking.
+func (e *Env) Check(c Checkable, scope *expr.Scope, want *expr.Type) *expr.Type {
+	if !e.loader.Checking {
+		return expr.Any
+	}
+	return c.Check(scope, want, e.Rules)
+}
+
+// Secret reads the name of a secret.
+func (e *Env) Secret(n *source.Node) string {
+	name, ok := e.Problems.Text(n)
+	if ok && !slices.Contains(e.loader.Secrets, name) {
+		hint := "declare it under secrets in jr2.yaml"
+		if _, near := source.Closest(name, e.loader.Secrets); near {
+			hint = source.Suggest(name, e.loader.Secrets)
+		}
+		e.Rules.Add(n.Pos, fmt.Sprintf("unknown secret %q", name), hint)
+	}
+	return name
+}
+
+// Event reads the name of one of the Machine's events. It gives nil if n is none.
+func (e *Env) Event(n *source.Node) *def.Event {
+	name, ok := e.Problems.Text(n)
+	if !ok {
+		return nil
+	}
+	if e.Machine.Events[name] == nil {
+		e.unknown(n.Pos, "event", name, slices.Collect(maps.Keys(e.Machine.Events)), "events")
+	}
+	return e.Machine.Events[name]
+}
+
+// unknown reports a name that the top-level key section does not declare.
+func (e *Env) unknown(at source.Position, what, name string, known []string, section string) {
+	hint := source.Suggest(name, known)
+	if _, near := source.Closest(name, known); !near {
+		hint = strings.TrimSuffix("declare it under "+section+", or "+hint, ", or ")
+	}
+	e.Problems.Add(at, fmt.Sprintf("unknown %s %q", what, name), hint)
+}
+
+// Child loads the Machine in the file that n names, relative to the current file.
+func (e *Env) Child(n *source.Node) *def.Machine {
+	name, ok := e.Problems.Text(n)
+	if !ok {
+		return nil
+	}
+	l, folder := e.loader, path.Dir(e.file)
+	file := path.Join(folder, name)
+	root, exists := l.Files[file]
+	switch {
+	case !exists:
+		var known []string
+		for other := range l.Files {
+			if rest, below := strings.CutPrefix(other, folder+"/"); below && other != e.file {
+				known = append(known, rest)
+			}
+		}
+		hint := source.Suggest(path.Clean(name), known)
+		if hint == "" {
+			hint = "put it under " + Folder + "/ and give its path from this file"
+		}
+		e.Problems.Add(n.Pos, fmt.Sprintf("there is no Machine %q", file), hint)
+	case slices.Contains(l.loading, file):
+		circle := slices.Concat(l.loading[slices.Index(l.loading, file):], []string{file})
+		e.Problems.Add(n.Pos, "a Machine cannot hold itself: "+strings.Join(circle, " > "), "loop with a transition instead")
+	case root != nil:
+		return l.Machine(file)
+	}
+	return nil
+}
+
+// The types that many scopes share.
+var (
+	// Caller is the type of a Caller as expressions see it.
+	Caller = &expr.Type{Kind: expr.ObjectKind, Fields: callerFields()}
+	// Run is the type of run.
+	Run = expr.Object(map[string]*expr.Type{"id": expr.String, "workflow": expr.String, "url": expr.String, "startedBy": Caller})
+)
+
+func callerFields() map[string]*expr.Type {
+	return map[string]*expr.Type{
+		"via": expr.String, "name": expr.String, "shown": expr.String, "onBehalfOf": expr.Any, "checked": expr.ListOf(expr.String),
+	}
+}
+
+// Scope is what every expression of a step has, with input of the given type.
+func Scope(input *expr.Type) *expr.Scope {
+	return expr.NewScope(map[string]*expr.Type{"input": input, "run": Run, "now": expr.Timestamp})
+}

@@ -1,0 +1,189 @@
+package load
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"jr2.local/machine/def"
+	"jr2.local/machine/expr"
+	"jr2.local/machine/source"
+)
+
+// typeChecker checks every expression of a Machine where it is used.
+type typeChecker struct {
+	*compiler
+	causes  *causes
+	context *expr.Type // for assign: no key is required
+	shared  *expr.Scope
+	scopes  map[string]*scope // by set of causes
+	outputs map[*expr.Template]*expr.Type
+}
+
+// scope is what the expressions of one place see.
+type scope struct {
+	values, guards *expr.Scope
+	checkedGuards  map[string]bool
+}
+
+func (c *compiler) checkTypes(top source.Fields) {
+	tc := &typeChecker{compiler: c, causes: findCauses(c.m), scopes: map[string]*scope{}, outputs: map[*expr.Template]*expr.Type{}}
+	tc.shared = Scope(c.m.Input.Type())
+	tc.context = expr.Object(c.Check(c.m.Context, tc.shared, expr.Any).Fields)
+	if n := top["context"]; !n.IsNull() && n.Kind != source.Mapping {
+		tc.context = expr.Any
+	}
+	tc.shared = tc.shared.With("context", tc.context).With(expr.ActiveStates, expr.ListOf(expr.String))
+
+	// What has a name is checked even if nothing uses it.
+	anywhere := tc.scopeFor(nil)
+	for _, guard := range c.m.Guards {
+		tc.guard(anywhere, guard)
+	}
+	for _, actions := range c.actions {
+		tc.actionList(anywhere, actions)
+	}
+	for _, delay := range c.delays {
+		tc.delay(anywhere, delay)
+	}
+	for _, s := range c.m.States {
+		tc.state(s)
+	}
+	tc.output()
+}
+
+func (tc *typeChecker) scopeFor(events []*cause) *scope {
+	var key strings.Builder
+	for _, event := range events {
+		fmt.Fprint(&key, event.index, " ")
+	}
+	if tc.scopes[key.String()] == nil {
+		sc := &scope{values: tc.shared.With("event", eventType(events)), checkedGuards: map[string]bool{}}
+		sc.guards = sc.values.WithAll(slices.Collect(maps.Keys(tc.m.Guards)), expr.Bool)
+		tc.scopes[key.String()] = sc
+	}
+	return tc.scopes[key.String()]
+}
+
+func eventType(events []*cause) (t *expr.Type) {
+	if len(events) == 0 {
+		return expr.MapOf(expr.Any)
+	}
+	for _, event := range events {
+		t = expr.Union(t, event.typ)
+	}
+	return t
+}
+
+func (tc *typeChecker) state(s *def.State) {
+	entry := tc.scopeFor(tc.causes.arrivals[s])
+	tc.actionList(entry, s.Entry)
+	tc.checkArrivals(s, tc.causes.direct[s])
+	tc.outputs[s.Output] = tc.Check(s.Output, entry.values, expr.Any)
+	for _, delay := range s.After {
+		tc.delay(entry, delay.Computed)
+	}
+	for _, invoke := range s.Invokes {
+		tc.invokeInput(entry, invoke)
+	}
+	if len(s.Exit) > 0 {
+		tc.actionList(tc.scopeFor(tc.causes.all), s.Exit)
+	}
+	for _, trigger := range s.Triggers() {
+		var events []*cause
+		if trigger.Kind == def.OnAlways {
+			events = tc.causes.atAlways(s)
+		} else {
+			events = append(events, tc.causes.of(s, trigger))
+		}
+		sc := tc.scopeFor(events)
+		for _, t := range trigger.Transitions {
+			tc.guard(sc, t.Guard)
+			tc.actionList(sc, t.Actions)
+		}
+	}
+}
+
+func (tc *typeChecker) guard(sc *scope, guard *expr.Expr) {
+	tc.Check(guard, sc.guards, expr.Bool)
+	for _, name := range tc.guardsBehind(guard) {
+		if !sc.checkedGuards[name] {
+			sc.checkedGuards[name] = true
+			tc.Check(tc.m.Guards[name], sc.guards, expr.Bool)
+		}
+	}
+}
+
+func (tc *typeChecker) delay(sc *scope, delay *expr.Template) {
+	t := tc.Check(delay, sc.values, expr.Any)
+	if len(delay.Exprs()) > 0 && !slices.Contains([]expr.Kind{expr.AnyKind, expr.IntKind, expr.DoubleKind, expr.StringKind}, t.Kind) {
+		tc.Rules.Add(delay.Node().Pos, "expected a delay, found "+t.String(), "give milliseconds, a duration, or a string such as 90s")
+	}
+}
+
+func (tc *typeChecker) actionList(sc *scope, actions []*def.Action) {
+	for _, action := range actions {
+		want := tc.context
+		switch action.Verb {
+		case def.Raise:
+			name, _ := action.Value.Node().Get("type").Text()
+			want = EventType(tc.m.Events[name])
+		case def.Emit:
+			want = EventType(nil)
+		}
+		tc.Check(action.Value, sc.values, want)
+	}
+}
+
+// EventType is the type of an event as a file writes it: its type beside its
+// payload's fields. An unknown event, nil, may have any fields.
+func EventType(event *def.Event) *expr.Type {
+	t := *expr.MapOf(expr.Any)
+	if event != nil {
+		t = *event.Payload
+	}
+	fields := map[string]*expr.Type{"type": expr.String}
+	maps.Copy(fields, t.Fields)
+	t.Fields = fields
+	return &t
+}
+
+func (tc *typeChecker) invokeInput(sc *scope, invoke *def.Invoke) {
+	want, input := expr.Any, invoke.Input
+	if invoke.Slot != nil {
+		want = invoke.Slot.Input()
+	}
+	if input != nil {
+		tc.Check(input, sc.values, want)
+		return
+	}
+	needed := slices.DeleteFunc(slices.Clone(want.Required), func(name string) bool { _, ok := want.Defaults[name]; return ok })
+	if len(needed) > 0 {
+		tc.Rules.Add(invoke.Pos, invoke.Src+" needs an input", "add input, with "+strings.Join(needed, ", "))
+	} else if want.Kind != expr.ObjectKind && want.Kind != expr.AnyKind && !want.Nullable {
+		tc.Rules.Add(invoke.Pos, invoke.Src+" needs an input", "add input, with "+want.String())
+	}
+}
+
+// output checks the Machine's output. It sees the event that ended the Machine,
+// with the final state's output if that has one.
+func (tc *typeChecker) output() {
+	root := tc.m.Root
+	finals := finalOutput(root, func(t *expr.Template) *expr.Type { return tc.outputs[t] })
+	if tc.m.Output == nil {
+		tc.m.OutputType = finals
+		return
+	}
+	var events []*cause
+	for _, s := range tc.m.States {
+		if s.Type != def.Final || root.Type == def.Compound && s.Parent != root {
+			continue
+		}
+		events = append(events, tc.causes.arrivals[s]...)
+		if s.Output != nil {
+			events = append(events, &cause{typ: expr.Object(map[string]*expr.Type{"output": finals})})
+		}
+	}
+	tc.m.OutputType = tc.Check(tc.m.Output, tc.shared.With("event", eventType(events)), expr.Any)
+}

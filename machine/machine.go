@@ -1,0 +1,153 @@
+// Package machine is the interpreter of the Workflow language.
+//
+// A snapshot, an event and the time go in; a snapshot and the work to do come
+// out. Nothing here does I/O, reads a clock or starts a goroutine, so any
+// replica computes the same step, and the host decides what to commit.
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"jr2.local/machine/def"
+	"jr2.local/machine/slot"
+)
+
+// Limits of one step. A run that passes one ends as [Errored].
+const (
+	MaxMicrosteps   = 10_000
+	MaxStepCost     = 10_000_000 // of all its expressions together
+	MaxValueSize    = 4 << 20    // bytes of one context, input or output, or of a step's emits
+	MaxSnapshotSize = 16 << 20   // bytes of all the values in a snapshot
+)
+
+// Run is what expressions see of the run as `run`.
+type Run struct {
+	ID, Workflow, URL string
+	StartedBy         map[string]any
+}
+
+// Event is one of [Send], [Settle], [Timeout], [Cancel] and [Fault].
+type Event interface{ isEvent() }
+
+// Send is an event from a party, such as an answer to a Gate.
+type Send struct {
+	From    string // the party's invocation id
+	Type    string
+	Payload map[string]any
+	Sender  map[string]any // via, name, shown, onBehalfOf and checked; Step adds party and id
+}
+
+// Settle ends a running Effect.
+type Settle struct {
+	ID     string
+	Output any
+}
+
+// Timeout fires the earliest timer, whatever the time.
+type Timeout struct{}
+
+// Cancel ends the run as [Cancelled]. No exit action runs.
+type Cancel struct{}
+
+// Fault ends the run as [Errored], for a defect that the host found.
+type Fault struct{ Reason string }
+
+func (Send) isEvent()    {}
+func (Settle) isEvent()  {}
+func (Timeout) isEvent() {}
+func (Cancel) isEvent()  {}
+func (Fault) isEvent()   {}
+
+// Work is what the host must do after a step, net: what started and stopped
+// within the step is in neither list.
+type Work struct {
+	Started []Invocation
+	Stopped []Invocation // without an Effect that the step's own Settle ended
+	Emitted []map[string]any
+}
+
+// Invocation is a live Gate or Effect. Child Machines are not among them.
+type Invocation struct {
+	ID      string // the run's id, a dot, and a counter
+	Address string // Path, joined by dots
+	Name    string // the invoke's id
+	Src     string
+	Path    []string // the invoke ids of the child Machines above it, then Name
+	Since   time.Time
+	Slot    slot.Slot
+	Request *slot.Request // of an Effect, only in Work.Started
+	Data    any           // what the slot keeps
+	Accepts []*def.Event  // of a party
+}
+
+// Errors of [Step]. With any error, nothing changed.
+var (
+	ErrEnded      = errors.New("the run has ended")
+	ErrNotRunning = errors.New("no such Gate, Effect or timer is live")
+	ErrMismatch   = errors.New("the snapshot does not belong to this Machine")
+)
+
+// InputError reports an input or event that the Machine does not take as it is written.
+type InputError struct{ Message string }
+
+func (e *InputError) Error() string { return e.Message }
+
+// RefusedError reports an event that enables no transition now.
+type RefusedError struct{ Event string }
+
+func (e *RefusedError) Error() string { return fmt.Sprintf("the run does not take %q now", e.Event) }
+
+// Start begins a run. Its only error is an [*InputError].
+func Start(m *def.Machine, run Run, input any, now time.Time) (*Snapshot, Work, error) {
+	input, err := m.Input.Parse(orEmpty(input, m.Input.Type()))
+	if err != nil {
+		return nil, Work{}, &InputError{"the input misses its schema: " + err.Error()}
+	}
+	if err := fits("the input", input); err != nil {
+		return nil, Work{}, &InputError{err.Error()}
+	}
+	st := newStep(run, &Snapshot{saved: saved{Run: run.ID}, Status: Active}, now)
+	st.root = st.newActor(m, nil, input)
+	st.before.saved.Root = st.root.save()
+	next, work := st.run(st.root.start)
+	return next, work, nil
+}
+
+// Step gives the snapshot that follows s when ev happens at now. It never
+// changes s.
+//
+// A defect is no error: Step gives s again with the status [Errored], and Work
+// that stops everything.
+func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (*Snapshot, Work, error) {
+	if s.Status != Active {
+		return nil, Work{}, ErrEnded
+	}
+	st, err := restore(m, run, s, now)
+	if err != nil {
+		return nil, Work{}, err
+	}
+	st.live = st.root.invocations(nil)
+	var apply func() error
+	switch ev := ev.(type) {
+	case Cancel:
+		next, work := st.abandon(Cancelled, "")
+		return next, work, nil
+	case Fault:
+		apply = func() error { return errors.New(ev.Reason) }
+	case Send:
+		apply, err = st.send(ev)
+	case Settle:
+		apply, err = st.settle(ev)
+	case Timeout:
+		apply, err = st.timeout()
+	default:
+		err = &InputError{fmt.Sprintf("%T is not an event", ev)}
+	}
+	if err != nil {
+		return nil, Work{}, err
+	}
+	next, work := st.run(apply)
+	return next, work, nil
+}

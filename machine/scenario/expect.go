@@ -1,0 +1,114 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"jr2.local/machine"
+	"jr2.local/machine/slot"
+	"jr2.local/machine/source"
+	"jr2.local/machine/value"
+)
+
+var statuses = []string{
+	string(machine.Active), string(machine.Done), string(machine.Failed), string(machine.Errored), string(machine.Cancelled),
+}
+
+// expectation is an expect step. What it does not name is nil in fields.
+type expectation struct {
+	fields source.Fields
+	gates  []string
+}
+
+func (r reader) expect(n *source.Node) func(*player) error {
+	f := r.Fields(n, "status", "value", "context", "output", "fault", "gates", "requests")
+	if n.IsNull() || n.Kind == source.Mapping && len(n.Entries) == 0 {
+		r.Add(n.Pos, "this expect names nothing", "name status, value, context, output, fault, gates or requests")
+	}
+	r.OneOf(f["status"], "status", statuses...)
+	r.Text(f["fault"])
+	r.nonEmpty(f["context"], "context")
+	for _, entry := range r.Entries(f["context"]) {
+		if r.m.Shape.Fields[entry.Key] == nil {
+			r.Unknown(entry.Pos, "context key", entry.Key, r.m.Shape.FieldNames())
+		}
+	}
+	for _, entry := range r.Entries(f["requests"]) {
+		r.Entries(entry.Value)
+	}
+	return expectation{fields: f, gates: slices.Sorted(slices.Values(r.Texts(f["gates"])))}.check
+}
+
+func (r reader) nonEmpty(n *source.Node, key string) {
+	if n != nil && (n.IsNull() || n.Kind == source.Mapping && len(n.Entries) == 0) {
+		r.Add(n.Pos, "this "+key+" names nothing", "name a key, or remove it")
+	}
+}
+
+// differences gathers all that one expect finds.
+type differences []string
+
+func (d *differences) add(what string, want, got any) {
+	*d = append(*d, fmt.Sprintf("%s: expected %s, got %s", what, value.JSON(want), value.JSON(got)))
+}
+
+func (d *differences) compare(what string, want *source.Node, got any) {
+	if want != nil && !value.Equal(want.Value(), got) {
+		d.add(what, want.Value(), got)
+	}
+}
+
+func (e expectation) check(p *player) error {
+	var d differences
+	f, view := e.fields, p.snapshot.View(p.m)
+	d.compare("status", f["status"], string(p.snapshot.Status))
+	d.compare("value", f["value"], view.Value)
+	for _, key := range f["context"].Keys() {
+		d.compare("context."+key, f["context"].Get(key), view.Context[key])
+	}
+	d.compare("output", f["output"], p.snapshot.Output)
+	if part, ok := f["fault"].Text(); ok && (p.snapshot.Fault == "" || !strings.Contains(p.snapshot.Fault, part)) {
+		d.add("fault", part, p.snapshot.Fault)
+	}
+	if f["gates"] != nil {
+		open := addresses(live[slot.Party](p))
+		if slices.Sort(open); !slices.Equal(open, e.gates) {
+			d.add("gates", f["gates"].Value(), open)
+		}
+	}
+	if f["requests"] != nil {
+		d.compareRequests(p, f["requests"])
+	}
+	if status, _ := f["status"].Text(); status == string(machine.Errored) || f["fault"] != nil {
+		p.faultSeen = true
+	}
+	if len(d) > 0 {
+		return errors.New(strings.Join(d, "; "))
+	}
+	return nil
+}
+
+func (d *differences) compareRequests(p *player, want *source.Node) {
+	running := live[slot.Effect](p)
+	if len(want.Entries) == 0 && len(running) > 0 {
+		d.add("requests", []any{}, addresses(running))
+	}
+	for _, entry := range want.Entries {
+		inv, err := p.one("running Effect", entry.Key, running)
+		if err != nil {
+			*d = append(*d, "requests: "+err.Error())
+			continue
+		}
+		effect := inv.Slot.(slot.Effect)
+		for _, field := range entry.Value.Entries {
+			what := "requests." + entry.Key + "." + field.Key
+			if !slices.Contains(effect.RequestFields(), field.Key) {
+				*d = append(*d, what+" is no part of a request; "+source.Suggest(field.Key, effect.RequestFields()))
+			} else if got, same := effect.Compare(p.requests[inv.ID], field.Key, field.Value.Value()); !same {
+				d.add(what, field.Value.Value(), got)
+			}
+		}
+	}
+}

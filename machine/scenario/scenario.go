@@ -1,0 +1,135 @@
+// Package scenario runs the *.test.yaml files of an Instance on the real
+// interpreter, with a fake clock and no server.
+package scenario
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"jr2.local/machine/assembly"
+	"jr2.local/machine/def"
+	"jr2.local/machine/load"
+	"jr2.local/machine/source"
+)
+
+// Result is how one scenario went.
+type Result struct {
+	Name string
+	// Failure is nil if it passed. Else it has the position and number of the
+	// step that failed, and what was expected beside what happened.
+	Failure *source.Problem
+}
+
+type scenario struct {
+	name      string
+	pos       source.Position
+	input     *source.Node
+	id        string
+	startedBy map[string]any
+	steps     []step
+}
+
+// step is one item of a scenario's steps.
+type step struct {
+	verb string
+	pos  source.Position
+	do   func(*player) error
+}
+
+// Run runs the scenarios in one file, such as workflows/release.test.yaml. If
+// the file itself has problems, none is run.
+func Run(a *assembly.Assembly, file string, data []byte) (results []Result, problems source.Problems) {
+	name := strings.TrimSuffix(load.Name(file), ".test")
+	m := a.Machines[name]
+	switch {
+	case m == nil:
+		problems.Unknown(source.Start(file), "Workflow", name, slices.Collect(maps.Keys(a.Machines)))
+		return nil, problems
+	case a.Bytes() == nil:
+		problems.Add(source.Start(file), "the Workflows have problems, so no scenario can run", "mend those first")
+		return nil, problems
+	}
+	r := reader{Problems: &problems, m: m}
+	scenarios := r.file(source.Parse(file, data, &problems))
+	if problems.Sort(); problems.HasErrors() {
+		return nil, problems
+	}
+	for _, sc := range scenarios {
+		results = append(results, Result{Name: sc.name, Failure: play(m, sc)})
+	}
+	return results, problems
+}
+
+// reader reads the scenarios of one Machine.
+type reader struct {
+	*source.Problems
+	m *def.Machine
+}
+
+func (r reader) file(root *source.Node) (scenarios []scenario) {
+	f := r.Fields(root, "tests")
+	r.Require(root, f, "tests")
+	if tests := f["tests"]; tests != nil && (tests.IsNull() || tests.Kind == source.List && len(tests.Items) == 0) {
+		r.Add(tests.Pos, "the file has no scenario", "add one with a name and steps")
+	}
+	for _, n := range r.List(f["tests"]) {
+		scenarios = append(scenarios, r.scenario(n))
+	}
+	return scenarios
+}
+
+func (r reader) scenario(n *source.Node) scenario {
+	f := r.Fields(n, "name", "input", "run", "steps")
+	r.Require(n, f, "name", "steps")
+	run := r.Fields(f["run"], "id", "startedBy")
+	sc := scenario{pos: n.Pos, input: f["input"], id: defaultRunID, startedBy: r.caller(run["startedBy"])}
+	sc.name, _ = r.Text(f["name"])
+	if id, ok := r.Text(run["id"]); ok {
+		sc.id = id
+	}
+	if steps := f["steps"]; steps != nil && (steps.IsNull() || steps.Kind == source.List && len(steps.Items) == 0) {
+		r.Add(steps.Pos, "the scenario has no step", "add at least an expect")
+	}
+	verbs := map[string]func(*source.Node) func(*player) error{
+		"answer": r.answer, "deliver": r.deliver, "settle": r.settle, "cancel": r.cancel, "advance": r.advance, "expect": r.expect,
+	}
+	names := slices.Sorted(maps.Keys(verbs))
+	for _, item := range r.List(f["steps"]) {
+		if len(item.Entries) != 1 {
+			r.Add(item.Pos, "a step has exactly one key", "start each with a dash, and "+source.Suggest("", names))
+			continue
+		}
+		for verb, body := range r.Fields(item, names...) {
+			sc.steps = append(sc.steps, step{verb, item.Pos, verbs[verb](body)})
+		}
+	}
+	return sc
+}
+
+// caller reads a name, or the fields of a Caller.
+func (r reader) caller(n *source.Node) map[string]any {
+	caller := map[string]any{"via": "token", "name": "tester", "checked": []any{"via", "name"}}
+	if name, ok := n.Text(); ok {
+		caller["name"] = name
+		return caller
+	}
+	for key, field := range r.Fields(n, load.Caller.FieldNames()...) {
+		caller[key] = field.Value()
+	}
+	return caller
+}
+
+// object reads a mapping as a value.
+func (r reader) object(n *source.Node) map[string]any {
+	fields := map[string]any{}
+	for _, entry := range r.Entries(n) {
+		fields[entry.Key] = entry.Value.Value()
+	}
+	return fields
+}
+
+func failure(at source.Position, format string, args ...any) *source.Problem {
+	return &source.Problem{File: at.File, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...)}
+}

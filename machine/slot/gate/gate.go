@@ -1,0 +1,157 @@
+// Package gate is the slot through which people and Hooks answer a run.
+package gate
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"jr2.local/machine"
+	"jr2.local/machine/def"
+	"jr2.local/machine/expr"
+	"jr2.local/machine/schema"
+	"jr2.local/machine/slot"
+	"jr2.local/machine/value"
+)
+
+const kindName = "gate"
+
+// MaxKeySize bounds, in bytes, the key under which a Gate is indexed.
+const MaxKeySize = 1024
+
+type gateSlot struct {
+	id       string // the Machine's name and the slot's
+	meta     *schema.Schema
+	key      *expr.Template
+	delivers []string
+	hooks    map[string]map[string][]*handler // by kind, then event key
+}
+
+func (*gateSlot) Kind() string         { return kindName }
+func (*gateSlot) Output() *expr.Type   { return nil }
+func (*gateSlot) Audience() string     { return def.AudienceExternal }
+func (g *gateSlot) Delivers() []string { return g.delivers }
+
+func (g *gateSlot) Input() *expr.Type {
+	meta := g.meta.Type()
+	input := expr.Object(map[string]*expr.Type{"meta": meta})
+	if len(meta.Required) > 0 || meta.Kind != expr.ObjectKind && meta.Kind != expr.AnyKind {
+		input.Required = []string{"meta"}
+	}
+	return input
+}
+
+func (g *gateSlot) Start(call slot.Call) (slot.Started, error) {
+	input, ok := call.Input.(map[string]any)
+	if !ok {
+		return slot.Started{}, errors.New("the input must be an object with meta")
+	}
+	meta := input["meta"]
+	if meta == nil && g.meta.Type().Kind == expr.ObjectKind {
+		meta = map[string]any{}
+	}
+	meta, err := g.meta.Parse(meta)
+	if err != nil {
+		return slot.Started{}, fmt.Errorf("the meta misses its schema: %w", err)
+	}
+	if g.key == nil {
+		if meta == nil {
+			return slot.Started{}, nil
+		}
+		return slot.Started{Data: map[string]any{"meta": meta}}, nil
+	}
+	key, err := evalKey(g.key, expr.Map{"meta": meta})
+	return slot.Started{Data: map[string]any{"meta": meta, "key": key}}, err
+}
+
+func evalKey(t *expr.Template, vars expr.Vars) (string, error) {
+	v, err := t.Eval(vars)
+	if err != nil {
+		return "", err
+	}
+	key := value.Text(v)
+	if v == nil || key == "" || len(key) > MaxKeySize {
+		return "", fmt.Errorf("%s: a key must have 1 to %d bytes, and cannot be null", t.Node().Pos, MaxKeySize)
+	}
+	return key, nil
+}
+
+// Opening is what the host indexes of an open Gate.
+type Opening struct {
+	Name     string
+	Listener string   // the [Listener]'s ID, or "" if the Gate hears no Hook
+	Key      string   // "" if the slot has no key
+	Hooks    []string // the kinds that it hears
+	Meta     any
+}
+
+// Of describes an invocation, if it is a Gate.
+func Of(inv machine.Invocation) (Opening, bool) {
+	g, ok := inv.Slot.(*gateSlot)
+	if !ok {
+		return Opening{}, false
+	}
+	data, _ := inv.Data.(map[string]any)
+	opening := Opening{Name: inv.Name, Meta: data["meta"], Hooks: slices.Sorted(maps.Keys(g.hooks))}
+	opening.Key, _ = data["key"].(string)
+	if len(g.hooks) > 0 {
+		opening.Listener = g.id
+	}
+	return opening, true
+}
+
+// View is an open Gate as whoever answers it sees it.
+type View struct {
+	Opening       string // the invocation's id
+	Address, Name string
+	Path          []string
+	Meta          any
+	OpenedAt      time.Time
+	Accepts       []Accept
+	AcceptsNow    []string
+	Hooks         []string
+	Listener, Key string
+}
+
+// Accept is one event that a Gate accepts.
+type Accept struct {
+	Name, Description string
+	Input             json.RawMessage
+}
+
+// Open lists a run's open Gates.
+func Open(m *def.Machine, run machine.Run, s *machine.Snapshot, now time.Time) (views []View) {
+	for _, inv := range s.Invocations(m) {
+		opening, ok := Of(inv)
+		if !ok {
+			continue
+		}
+		view := View{
+			Opening: inv.ID, Address: inv.Address, Name: inv.Name, Path: inv.Path, Meta: opening.Meta, OpenedAt: inv.Since,
+			AcceptsNow: s.AcceptsNow(m, run, inv.ID, now), Hooks: opening.Hooks, Listener: opening.Listener, Key: opening.Key,
+		}
+		for _, event := range inv.Accepts {
+			view.Accepts = append(view.Accepts, Accept{event.Name, event.Description, event.InputJSON()})
+		}
+		views = append(views, view)
+	}
+	return views
+}
+
+// Names lists, sorted, the names of the Gates that m and its children can open.
+func Names(m *def.Machine) (names []string) {
+	for _, each := range m.Machines() {
+		for _, s := range each.States {
+			for _, invoke := range s.Invokes {
+				if _, ok := invoke.Slot.(*gateSlot); ok {
+					names = append(names, invoke.Name)
+				}
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,117 @@
+package gate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"jr2.local/machine"
+	"jr2.local/machine/def"
+	"jr2.local/machine/expr"
+)
+
+// Delivery is a verified event from a Hook.
+type Delivery struct {
+	Kind, Key string // such as "github" and "pull_request_review.submitted"
+	Payload   any
+	Caller    map[string]any // via, name, shown, onBehalfOf and checked
+}
+
+// handler turns a delivery into an event.
+type handler struct {
+	payload *expr.Type
+	key     *expr.Template
+	when    *expr.Expr
+	send    *expr.Template
+}
+
+func (h *handler) vars(d Delivery) expr.Map {
+	return expr.Map{"payload": h.payload.Conform(d.Payload), "caller": d.Caller}
+}
+
+// Listener is a Gate slot that hears Hooks.
+type Listener struct {
+	ID string // the same in every Assembly, while the file and the slot keep their names
+
+	slot *gateSlot
+}
+
+// Listeners lists the Gate slots of m and its children that hear Hooks.
+func Listeners(m *def.Machine) (listeners []Listener) {
+	for _, each := range m.Machines() {
+		for _, named := range each.Slots {
+			if g, ok := named.Slot.(*gateSlot); ok && len(g.hooks) > 0 {
+				listeners = append(listeners, Listener{g.id, g})
+			}
+		}
+	}
+	return listeners
+}
+
+// Kinds lists, sorted, the Hook kinds that the slot hears.
+func (l Listener) Kinds() []string { return slices.Sorted(maps.Keys(l.slot.hooks)) }
+
+// Hears reports whether the slot has a handler for a kind's event key.
+func (l Listener) Hears(kind, key string) bool { return len(l.slot.hooks[kind][key]) > 0 }
+
+// Keys gives the keys of the open Gates that may hear d. With all, every open
+// Gate of the slot must be asked: a handler has no key, or its key failed.
+func (l Listener) Keys(d Delivery) (keys []string, all bool) {
+	for _, h := range l.slot.hooks[d.Kind][d.Key] {
+		if h.key == nil {
+			return nil, true
+		}
+		key, err := evalKey(h.key, h.vars(d))
+		if err != nil {
+			return nil, true
+		}
+		if !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, false
+}
+
+// Hear gives the event that an open Gate makes of d: that of its first handler
+// whose key is the Gate's and whose if holds. An error is the handler's own,
+// and leaves the run as it is.
+func Hear(inv machine.Invocation, d Delivery) (ev machine.Send, heard bool, err error) {
+	opening, ok := Of(inv)
+	if !ok {
+		return machine.Send{}, false, nil
+	}
+	g := inv.Slot.(*gateSlot)
+	for _, h := range g.hooks[d.Kind][d.Key] {
+		vars := h.vars(d)
+		vars["meta"] = opening.Meta
+		if matches, err := h.matches(opening.Key, vars); err != nil {
+			return machine.Send{}, false, err
+		} else if !matches {
+			continue
+		}
+		sent, err := h.send.Eval(vars)
+		if err != nil {
+			return machine.Send{}, false, err
+		}
+		payload, _ := sent.(map[string]any)
+		name, _ := payload["type"].(string)
+		if !slices.Contains(g.delivers, name) {
+			return machine.Send{}, false, fmt.Errorf("%s: the event %.100q is not in delivers", h.send.Node().Pos, name)
+		}
+		delete(payload, "type")
+		return machine.Send{From: inv.ID, Type: name, Payload: payload, Sender: d.Caller}, true, nil
+	}
+	return machine.Send{}, false, nil
+}
+
+func (h *handler) matches(openKey string, vars expr.Vars) (bool, error) {
+	if h.key != nil {
+		if key, err := evalKey(h.key, vars); err != nil || key != openKey {
+			return false, err
+		}
+	}
+	if h.when == nil {
+		return true, nil
+	}
+	return h.when.Bool(vars)
+}

@@ -1,0 +1,76 @@
+// Package slot is what the interpreter knows of the things that a state can
+// invoke. Each kind of slot is a package below this one.
+package slot
+
+import (
+	"time"
+
+	"jr2.local/machine/expr"
+)
+
+// Slot is one entry of a Machine's actors, or a built-in such as fail.
+type Slot interface {
+	// Kind is the entry's key, such as "http".
+	Kind() string
+	// Input is the type of an invoke's input.
+	Input() *expr.Type
+	// Output is the type of event.output in onDone, or nil if it never is done.
+	Output() *expr.Type
+	// Start begins one invocation. An error that is no [*Failure] is a defect.
+	Start(call Call) (Started, error)
+}
+
+// Call is one invocation of a slot.
+type Call struct {
+	ID    string // unique in all runs, and the same each time the step is computed
+	Input any
+	Vars  expr.Vars // run and now
+}
+
+// Started is what a slot makes of a [Call].
+type Started struct {
+	Data    any      // a JSON value that the snapshot keeps while the invocation lives
+	Request *Request // for an Effect
+}
+
+// Request is the outside call of an Effect. Only its kind understands Body.
+type Request struct {
+	Kind       string
+	Body       []byte
+	Timeout    time.Duration
+	Idempotent bool
+}
+
+// Failure is a business outcome that climbs to the nearest onError.
+type Failure struct {
+	Reason string
+	Detail any
+}
+
+func (f *Failure) Error() string { return f.Reason }
+
+// Effect is a slot that the host runs outside the step, and then settles.
+type Effect interface {
+	Slot
+	// Placement gives the origin that it calls and the secrets that it spends.
+	Placement() (origin string, secrets []string)
+	// Settle turns what the host reports into event.output.
+	Settle(output any) any
+
+	// Rehearse completes an output that a scenario gives, or says why the
+	// Effect could never give it.
+	Rehearse(output map[string]any) (map[string]any, error)
+	// RequestFields lists what a scenario can expect of a request.
+	RequestFields() []string
+	// Compare gives one of those fields, and whether it is as wanted.
+	Compare(request *Request, field string, want any) (got any, same bool)
+}
+
+// Party is a slot through which someone outside sends events to the Machine.
+type Party interface {
+	Slot
+	// Audience is the audience of the events that it may send.
+	Audience() string
+	// Delivers lists the events that it may send of its own accord.
+	Delivers() []string
+}

@@ -1,0 +1,98 @@
+package machine
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"jr2.local/machine/def"
+	"jr2.local/machine/value"
+)
+
+// snapshotFormat rises when an older release could not step a new snapshot.
+const snapshotFormat = 1
+
+// ErrNewerFormat reports a snapshot that a later release wrote.
+var ErrNewerFormat = errors.New("the snapshot has a newer format than this release knows")
+
+// Status is where a run stands.
+type Status string
+
+// The statuses of a run. All but Active are ends.
+const (
+	Active    Status = "active"
+	Done      Status = "done"
+	Failed    Status = "failed"
+	Errored   Status = "error"
+	Cancelled Status = "cancelled"
+)
+
+// Snapshot is all that a run needs to go on. Nothing changes one once it is made.
+type Snapshot struct {
+	Status Status
+	Output any    // of a Done run; {reason, detail} of a Failed one
+	Fault  string // of an Errored run
+
+	saved saved
+}
+
+// Timer is a deadline of a run.
+type Timer struct {
+	At    time.Time
+	Event string // such as after.24h
+}
+
+// Timers lists the run's deadlines in the order in which they fire.
+func (s *Snapshot) Timers() []Timer {
+	if s.Status != Active {
+		return nil
+	}
+	pending := s.saved.Root.allTimers(nil)
+	slices.SortFunc(pending, func(a, b savedTimer) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Order, b.Order)) })
+	var timers []Timer
+	for _, t := range pending {
+		timers = append(timers, Timer{At: time.UnixMicro(t.At).UTC(), Event: (&def.Delay{Key: t.After}).Event()})
+	}
+	return timers
+}
+
+// Invocations lists the run's live Gates and Effects.
+func (s *Snapshot) Invocations(m *def.Machine) []Invocation {
+	st, err := restore(m, Run{}, s, time.Time{})
+	if err != nil || s.Status != Active {
+		return nil
+	}
+	return st.root.invocations(nil)
+}
+
+// stored is a snapshot on disk.
+type stored struct {
+	Format int          `json:"format"`
+	Status Status       `json:"status"`
+	Output value.Stored `json:"output,omitzero"`
+	Fault  string       `json:"fault,omitempty"`
+	saved
+}
+
+// Encode gives the bytes to store.
+func (s *Snapshot) Encode() ([]byte, error) {
+	return json.Marshal(stored{snapshotFormat, s.Status, value.Stored{V: s.Output}, s.Fault, s.saved})
+}
+
+// DecodeSnapshot undoes [Snapshot.Encode], of this release or any earlier one.
+func DecodeSnapshot(data []byte) (*Snapshot, error) {
+	var s stored
+	// A field of the wrong type does not stop Unmarshal, so a newer format shows first.
+	switch err := json.Unmarshal(data, &s); {
+	case s.Format > snapshotFormat:
+		return nil, ErrNewerFormat
+	case err != nil:
+		return nil, fmt.Errorf("decode snapshot: %w", err)
+	case s.Format < 1 || s.Root == nil:
+		return nil, errors.New("decode snapshot: not a snapshot")
+	}
+	return &Snapshot{Status: s.Status, Output: s.Output.V, Fault: s.Fault, saved: s.saved}, nil
+}

@@ -1,0 +1,160 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"jr2.local/machine/expr"
+	"jr2.local/machine/slot"
+	"jr2.local/machine/value"
+)
+
+// step is the working state of one call of Start or Step.
+type step struct {
+	before *Snapshot
+	live   []Invocation // before the step
+	root   *actor
+	runVar map[string]any
+	now    time.Time
+
+	invoked, timed int64 // the run's counters
+	emitted        []map[string]any
+
+	microsteps, emittedSize int
+	cost                    uint64
+}
+
+func newStep(run Run, before *Snapshot, now time.Time) *step {
+	startedBy := run.StartedBy
+	if startedBy == nil {
+		startedBy = map[string]any{}
+	}
+	return &step{
+		before: before, now: now.UTC().Truncate(time.Microsecond), invoked: before.saved.Invoked, timed: before.saved.Timed,
+		runVar: map[string]any{"id": run.ID, "workflow": run.Workflow, "url": run.URL, "startedBy": startedBy},
+	}
+}
+
+// Lookup gives the variables that every expression of a step has.
+func (st *step) Lookup(name string) (any, bool) {
+	switch name {
+	case "run":
+		return st.runVar, true
+	case "now":
+		return st.now, true
+	}
+	return nil, false
+}
+
+// Spend implements [expr.Meter].
+func (st *step) Spend(cost uint64) error {
+	if st.cost += cost; st.cost > MaxStepCost {
+		return fmt.Errorf("the expressions of one step cost more than the limit of %d", MaxStepCost)
+	}
+	return nil
+}
+
+// exhausted reports that the step has no budget left, not even for an onError.
+func (st *step) exhausted() bool { return st.cost > MaxStepCost || st.microsteps > MaxMicrosteps }
+
+// run applies an event to the actors and gathers the result.
+func (st *step) run(apply func() error) (next *Snapshot, work Work) {
+	defer func() {
+		if r := recover(); r != nil {
+			next, work = st.abandon(Errored, fmt.Sprint("panic: ", r))
+		}
+	}()
+	next = &Snapshot{Status: Active}
+	err := apply()
+	if failure, ok := errors.AsType[*slot.Failure](err); ok {
+		next.Status, next.Output, err = Failed, failureFields(failure), nil
+	} else if st.root.done {
+		next.Status, next.Output = Done, st.root.output
+	}
+	if err == nil {
+		_, err = st.root.weigh()
+	}
+	if err != nil {
+		return st.abandon(Errored, err.Error())
+	}
+	next.saved = saved{Run: st.before.saved.Run, Invoked: st.invoked, Timed: st.timed, Root: st.root.save()}
+	var live []Invocation
+	if next.Status == Active {
+		live = st.root.invocations(nil)
+	}
+	return next, Work{Started: without(live, st.live), Stopped: without(st.live, live), Emitted: st.emitted}
+}
+
+// abandon ends the run as it stood before the step.
+func (st *step) abandon(status Status, fault string) (*Snapshot, Work) {
+	// A fault can quote users' data, and the host stores it as text.
+	fault = strings.ReplaceAll(fmt.Sprintf("%.2000s", strings.ToValidUTF8(fault, "?")), "\x00", `\x00`)
+	return &Snapshot{Status: status, Fault: fault, saved: st.before.saved}, Work{Stopped: st.live}
+}
+
+func without(all, others []Invocation) (rest []Invocation) {
+	skip := make(map[string]bool, len(others))
+	for _, inv := range others {
+		skip[inv.ID] = true
+	}
+	for _, inv := range all {
+		if !skip[inv.ID] {
+			rest = append(rest, inv)
+		}
+	}
+	return rest
+}
+
+func failureFields(f *slot.Failure) map[string]any {
+	fields := map[string]any{"reason": f.Reason}
+	if f.Detail != nil {
+		fields["detail"] = f.Detail
+	}
+	return fields
+}
+
+func fits(what string, v any) error {
+	if value.Size(v) > MaxValueSize {
+		return fmt.Errorf("%s is larger than the limit of %d MiB", what, MaxValueSize>>20)
+	}
+	return nil
+}
+
+// orEmpty reads an absent input as {}, where an object can stand.
+func orEmpty(input any, t *expr.Type) any {
+	if input == nil && (t.Kind == expr.ObjectKind || t.Kind == expr.AnyKind) {
+		return map[string]any{}
+	}
+	return input
+}
+
+// weigh adds up the values that an actor and its children hold.
+func (a *actor) weigh() (int, error) {
+	size := value.Size(a.context)
+	if size > MaxValueSize {
+		return 0, fmt.Errorf("%s: %w", a.m.Root.Pos, fits("the context", a.context))
+	}
+	size += value.Size(a.input)
+	for _, c := range a.calls {
+		size += value.Size(c.data)
+		if c.child != nil {
+			below, err := c.child.weigh()
+			if err != nil {
+				return 0, err
+			}
+			size += below
+		}
+	}
+	if size > MaxSnapshotSize {
+		return 0, fmt.Errorf("the run's snapshot is larger than the limit of %d MiB", MaxSnapshotSize>>20)
+	}
+	return size, nil
+}
+
+// settled takes an Effect that has ended out of what the step may have to stop.
+func (st *step) settled(id string) {
+	st.live = slices.DeleteFunc(st.live, func(inv Invocation) bool { return inv.ID == id })
+}

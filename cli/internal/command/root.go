@@ -22,7 +22,7 @@ import (
 
 // authorVerbs work on an Instance folder.
 func authorVerbs() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{newInit(), newCheck(), newTest(), newDev(), newCaller()}
 }
 
 // clientVerbs talk to a running Instance.

@@ -1,0 +1,119 @@
+// Package compile turns an Instance into its Assembly, and into a folder for each service with
+// only the secrets that the service names. It does no I/O.
+package compile
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"jr2.local/cli/internal/instance"
+	"jr2.local/kit/config"
+	"jr2.local/kit/secret"
+	"jr2.local/machine/assembly"
+	"jr2.local/machine/slot/gate"
+	"jr2.local/machine/source"
+)
+
+// Plan is a compiled Instance. It holds no secret's value but the literals of jr2.yaml.
+type Plan struct {
+	Config   instance.Config
+	Assembly *assembly.Assembly
+	// Scenarios holds the scenario files, which are no part of the Assembly.
+	Scenarios map[string][]byte
+	// Uses says, for each secret that something names, what the effector does with it.
+	Uses map[string][]string
+}
+
+// Compile checks inst, and reports every problem. After an error the Plan must not be applied.
+func Compile(inst *instance.Instance) (*Plan, source.Problems) {
+	plan := &Plan{Config: inst.Config, Scenarios: map[string][]byte{}}
+	machines := map[string][]byte{}
+	for file, data := range inst.Files {
+		if strings.HasSuffix(strings.TrimSuffix(file, path.Ext(file)), ".test") {
+			plan.Scenarios[file] = data
+		} else {
+			machines[file] = data
+		}
+	}
+	var problems source.Problems
+	plan.Assembly, problems = assembly.Build(assembly.Source{Files: machines, Secrets: inst.SecretNames()})
+	if inst.Unreadable {
+		// With jr2.yaml unread, every secret would look undeclared.
+		problems = slices.DeleteFunc(problems, func(p source.Problem) bool { return strings.HasPrefix(p.Message, "unknown secret") })
+	}
+	plan.findUses()
+	plan.checkScopes(&problems)
+	for _, declared := range inst.Secrets {
+		if plan.Uses[declared.Name] == nil && plan.Sound() {
+			problems.Warn(declared.Pos, fmt.Sprintf("nothing names the secret %s, so it goes nowhere", declared.Name),
+				"use it in an Effect or a Hook, or remove it")
+		}
+	}
+	return plan, problems
+}
+
+// Sound reports whether the Workflows compiled. If not, what they name may be incomplete.
+func (p *Plan) Sound() bool { return p.Assembly.Bytes() != nil }
+
+func (p *Plan) findUses() {
+	p.Uses = map[string][]string{}
+	for _, placement := range p.Assembly.Placements() {
+		for _, name := range sortedSet(placement.Secrets) {
+			use := fmt.Sprintf("sent to %s by %s/%s", placement.Origin, placement.Workflow, placement.Slot)
+			p.Uses[name] = append(p.Uses[name], use)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Config.Hooks)) {
+		hook := p.Config.Hooks[name]
+		p.Uses[hook.Secret] = append(p.Uses[hook.Secret], "checks the deliveries of Hook "+name)
+	}
+}
+
+// checkScopes makes a misspelt name fail here, and not as a 403 at the first answer.
+func (p *Plan) checkScopes(problems *source.Problems) {
+	workflows := slices.Collect(maps.Keys(p.Assembly.Workflows))
+	for _, mention := range p.Config.Mentions {
+		m := p.Assembly.Workflows[mention.Workflow.Text]
+		switch {
+		case m == nil && mention.Workflow.Text == "all":
+			problems.Add(mention.Workflow.Pos, `unknown Workflow "all"`, "for every Workflow, write all with no [ ]")
+		case m == nil:
+			problems.Unknown(mention.Workflow.Pos, "Workflow", mention.Workflow.Text, workflows)
+		default:
+			gates := gate.Names(m)
+			for _, name := range mention.Gates {
+				if !slices.Contains(gates, name.Text) && (len(gates) > 0 || p.Sound()) {
+					problems.Add(name.Pos, fmt.Sprintf("the Workflow %s has no Gate %q", m.Name, name.Text), source.Suggest(name.Text, gates))
+				}
+			}
+		}
+	}
+}
+
+// Fence lists the calls that the Assembly's Effects may make.
+func (p *Plan) Fence() (fence []config.Target) {
+	for _, placement := range p.Assembly.Placements() {
+		fence = append(fence, config.Target{Origin: placement.Origin, Secrets: placement.Secrets})
+	}
+	return fence
+}
+
+// Resolve returns the value of each declared secret that has one on this machine. It is a problem
+// to have none only for a secret that something names.
+func (p *Plan) Resolve(variables map[string]string, problems *source.Problems) map[string]secret.Value {
+	values := map[string]secret.Value{}
+	for _, declared := range p.Config.Secrets {
+		value, err := declared.Resolve(variables)
+		switch {
+		case err == nil:
+			values[declared.Name] = value
+		// A literal or a malformed entry has been judged already.
+		case p.Uses[declared.Name] != nil && (declared.Env != "" || declared.KeyRef != nil):
+			problems.Add(declared.Pos, err.Error(), "")
+		}
+	}
+	return values
+}

@@ -1,0 +1,140 @@
+package compile
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"maps"
+	"slices"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/config"
+	"jr2.local/kit/secret"
+)
+
+// Site is what the place where an Instance runs adds to its folder.
+type Site struct {
+	// URL is where people reach the Instance.
+	URL string
+	// Replicas gives the internal host:port of each replica of each service.
+	Replicas map[api.Service][]string
+	Keyring  config.Keyring
+	// Tokens holds the Instance token and the named ones, and Secrets the declared secrets that have a value.
+	Tokens, Secrets       map[string]secret.Value
+	DatabaseURL, RedisURL secret.Value
+	RedisPrefix           string
+}
+
+// redisUsers are the services that get the Redis URL.
+var redisUsers = []api.Service{api.Hookdoor, api.Runhost, api.ConsoleAPI}
+
+// Files returns each service's folder. earlier holds the fence entries of Assemblies that runs
+// may still hold; each stays for as long as site has all of its secrets.
+func (p *Plan) Files(site Site, earlier []config.Target) (map[api.Service]config.Files, error) {
+	folders := map[api.Service]config.Files{}
+	for _, service := range api.Services {
+		folders[service] = site.Keyring.Files(service)
+	}
+	for _, service := range redisUsers {
+		folders[service][config.RedisURLFile] = []byte(site.RedisURL.Reveal())
+	}
+	folders[api.Runhost][config.DatabaseURLFile] = []byte(site.DatabaseURL.Reveal())
+
+	effector := p.effector(site, earlier)
+	for _, name := range namedSecrets(effector) {
+		folders[api.Effector][config.SecretFile(name)] = []byte(site.Secrets[name].Reveal())
+	}
+	err := folders[api.Authn].Encode(config.TokenDigestsFile, digests(site.Tokens))
+	for service, settings := range map[api.Service]any{
+		api.Authn:      p.authn(site),
+		api.Hookdoor:   p.hookdoor(site),
+		api.Runhost:    p.runhost(site),
+		api.Effector:   effector,
+		api.ConsoleAPI: p.common(site, api.ConsoleAPI),
+	} {
+		err = errors.Join(err, folders[service].Encode(config.SettingsFile, settings))
+	}
+	return folders, err
+}
+
+func (p *Plan) common(site Site, service api.Service) config.Common {
+	common := config.Common{Instance: p.Config.Name, CABundle: p.Config.CABundle, Peers: map[api.Service][]string{}}
+	if slices.Contains(redisUsers, service) {
+		common.RedisPrefix = site.RedisPrefix
+	}
+	for _, route := range api.Routes() {
+		if slices.Contains(route.From, service) {
+			common.Peers[route.Owner] = site.Replicas[route.Owner]
+		}
+	}
+	return common
+}
+
+func (p *Plan) authn(site Site) config.Authn {
+	return config.Authn{
+		Common: p.common(site, api.Authn), Tokens: p.Config.Tokens, CORS: p.Config.CORS,
+		OpenObservation: p.Config.OpenObservation,
+	}
+}
+
+func (p *Plan) hookdoor(site Site) config.Hookdoor {
+	settings := config.Hookdoor{Common: p.common(site, api.Hookdoor), Hooks: map[string]config.Door{}}
+	for name, hook := range p.Config.Hooks {
+		settings.Hooks[name] = hook.Door
+	}
+	return settings
+}
+
+func (p *Plan) runhost(site Site) config.Runhost {
+	settings := config.Runhost{
+		Common: p.common(site, api.Runhost), URL: site.URL, RetainSeconds: int64(p.Config.Retain.Seconds()),
+		Hooks: map[string]config.Hook{},
+	}
+	for name, hook := range p.Config.Hooks {
+		settings.Hooks[name] = config.Hook{Kind: hook.Kind, Answer: hook.Answer}
+	}
+	return settings
+}
+
+func (p *Plan) effector(site Site, earlier []config.Target) config.Effector {
+	settings := config.Effector{Common: p.common(site, api.Effector)}
+	for _, hook := range p.Config.Hooks {
+		settings.MacSecrets = append(settings.MacSecrets, hook.Secret)
+	}
+	settings.MacSecrets = sortedSet(settings.MacSecrets)
+
+	byOrigin := map[string][]string{}
+	for _, target := range slices.Concat(p.Fence(), earlier) {
+		if len(site.Lacks(target)) == 0 {
+			byOrigin[target.Origin] = append(byOrigin[target.Origin], target.Secrets...)
+		}
+	}
+	for _, origin := range slices.Sorted(maps.Keys(byOrigin)) {
+		settings.Fence = append(settings.Fence, config.Target{Origin: origin, Secrets: sortedSet(byOrigin[origin])})
+	}
+	return settings
+}
+
+// Lacks lists the secrets of a fence entry that have no value here.
+func (s Site) Lacks(target config.Target) []string {
+	return slices.DeleteFunc(slices.Clone(target.Secrets), func(name string) bool { return s.Secrets[name].Reveal() != "" })
+}
+
+func namedSecrets(settings config.Effector) []string {
+	names := slices.Clone(settings.MacSecrets)
+	for _, target := range settings.Fence {
+		names = append(names, target.Secrets...)
+	}
+	return names
+}
+
+func digests(tokens map[string]secret.Value) map[string]string {
+	digests := map[string]string{}
+	for name, token := range tokens {
+		sum := sha256.Sum256([]byte(token.Reveal()))
+		digests[name] = hex.EncodeToString(sum[:])
+	}
+	return digests
+}
+
+func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

@@ -1,0 +1,146 @@
+// Package converge brings a running Instance in line with its folder: first each service's files,
+// then the Assembly. So no run can name an Effect or a Hook that a service does not know yet.
+package converge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"jr2.local/cli/internal/compile"
+	"jr2.local/kit/api"
+	"jr2.local/kit/config"
+	"jr2.local/kit/wire"
+)
+
+// Target is a place where an Instance runs.
+type Target interface {
+	// Apply gives each service its files, and starts or restarts what must be.
+	Apply(ctx context.Context, folders map[api.Service]config.Files) error
+	// Fences returns what KeepFences was last given.
+	Fences() (Fences, error)
+	KeepFences(Fences) error
+}
+
+// Fences remembers the fence entries of each Assembly that a run may hold. converge keeps them
+// itself, so that runhost cannot widen the effector's fence.
+type Fences struct {
+	// Current is the hash that was last published.
+	Current    string                     `json:"current"`
+	ByAssembly map[string][]config.Target `json:"byAssembly"`
+}
+
+// Result says what a converge did.
+type Result struct {
+	api.Published
+	// Lacking lists the secrets that live runs of earlier Assemblies name, and that have no value now.
+	Lacking []string
+}
+
+// Converge applies plan to target. After an error it may be called again.
+func Converge(ctx context.Context, target Target, plan *compile.Plan, site compile.Site) (Result, error) {
+	fences, err := target.Fences()
+	if err != nil {
+		return Result{}, err
+	}
+	if fences.ByAssembly == nil {
+		fences.ByAssembly = map[string][]config.Target{}
+	}
+	hash := plan.Assembly.Hash()
+	fences.ByAssembly[hash] = plan.Fence()
+	if err := apply(ctx, target, plan, site, fences); err != nil {
+		return Result{}, err
+	}
+	published, err := publish(ctx, plan, site)
+	if err != nil {
+		return Result{}, err
+	}
+
+	// The outgoing Assembly stays too: a run may have started under it after Held was counted.
+	result, kept := Result{Published: published}, []string{hash, fences.Current}
+	for _, held := range published.Held {
+		kept = append(kept, held.Hash)
+		for _, entry := range fences.ByAssembly[held.Hash] {
+			result.Lacking = append(result.Lacking, site.Lacks(entry)...)
+		}
+	}
+	result.Lacking = slices.Compact(slices.Sorted(slices.Values(result.Lacking)))
+	fences.Current = hash
+	maps.DeleteFunc(fences.ByAssembly, func(hash string, _ []config.Target) bool { return !slices.Contains(kept, hash) })
+	return result, apply(ctx, target, plan, site, fences)
+}
+
+// apply returns once every replica runs on the files that plan and fences make.
+func apply(ctx context.Context, target Target, plan *compile.Plan, site compile.Site, fences Fences) error {
+	folders, err := plan.Files(site, slices.Concat(slices.Collect(maps.Values(fences.ByAssembly))...))
+	if err != nil {
+		return err
+	}
+	if err := target.KeepFences(fences); err != nil {
+		return err
+	}
+	if err := target.Apply(ctx, folders); err != nil {
+		return err
+	}
+	for _, service := range api.Services {
+		for _, address := range site.Replicas[service] {
+			if err := awaitDigest(ctx, address, folders[service].Digest()); err != nil {
+				return fmt.Errorf("%s at %s: %w", service, address, err)
+			}
+		}
+	}
+	return nil
+}
+
+func awaitDigest(ctx context.Context, address, digest string) error {
+	return Await(ctx, func(ctx context.Context) error {
+		var state api.ConfigState
+		switch err := Get(ctx, "http://"+address+api.ConfigPath, "", &state); {
+		case err != nil || state.Digest == digest:
+			return err
+		case state.Refused == digest:
+			return Permanent(fmt.Errorf("it refused its new config: %s", state.Problem))
+		default:
+			return errors.New("it still runs on its old config")
+		}
+	})
+}
+
+// publish returns once every runhost starts new runs under plan's Assembly.
+func publish(ctx context.Context, plan *compile.Plan, site compile.Site) (published api.Published, err error) {
+	client := wire.NewClient(api.Converge, site.Keyring.Files(api.Converge).WireKey,
+		func(service api.Service) []string { return site.Replicas[service] })
+	publication := api.Publication{Hash: plan.Assembly.Hash(), KitVersion: api.Version, Assembly: plan.Assembly.Bytes()}
+	err = Await(ctx, func(ctx context.Context) (err error) {
+		published, err = wire.Call(ctx, client, api.Publish, publication)
+		if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status < http.StatusInternalServerError {
+			for _, line := range refusal.Report {
+				err = fmt.Errorf("%w\n%s", err, line)
+			}
+			return Permanent(err)
+		}
+		return err
+	})
+	if err != nil {
+		return published, fmt.Errorf("publish the Assembly: %w", err)
+	}
+	for _, address := range site.Replicas[api.Runhost] {
+		if err := awaitHash(ctx, address, publication.Hash); err != nil {
+			return published, fmt.Errorf("runhost at %s: %w", address, err)
+		}
+	}
+	return published, nil
+}
+
+func awaitHash(ctx context.Context, address, hash string) error {
+	return Await(ctx, func(ctx context.Context) error {
+		var health api.Health
+		if err := Get(ctx, "http://"+address+api.GetHealth.Path, "", &health); err != nil || health.Hash == hash {
+			return err
+		}
+		return fmt.Errorf("it has Assembly %q and not %s; does another Instance use this database?", health.Hash, hash)
+	})
+}

@@ -1,0 +1,194 @@
+// Package dev runs a whole Instance on this machine: Envoy, Postgres, Redis and each service, as
+// processes on loopback with their state in .jr2/.
+package dev
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"jr2.local/cli/internal/compile"
+	"jr2.local/cli/internal/converge"
+	"jr2.local/cli/internal/devstate"
+	"jr2.local/cli/internal/instance"
+	"jr2.local/kit/secret"
+)
+
+// DefaultPort is Envoy's port unless it is taken or another is asked for.
+const DefaultPort = 4000
+
+const (
+	// Polling sees a file however an editor replaces it, and on any file system.
+	watchPeriod = 200 * time.Millisecond
+	retryPeriod = 5 * time.Second
+)
+
+// ErrProblems reports an Instance that cannot run. Its problems have been printed.
+var ErrProblems = errors.New("the Instance has problems")
+
+// Options say what to run, and how.
+type Options struct {
+	// Root is the Instance folder.
+	Root string
+	// Port is Envoy's. Zero takes any free port; nil takes [DefaultPort] if that is free.
+	Port *int
+	// Replicas is how many processes each service has.
+	Replicas int
+	// Progress gets everything that is meant for the person at the terminal.
+	Progress io.Writer
+}
+
+// session is one `jr2 dev`, from start to stop.
+type session struct {
+	Options
+	console *console
+	state   *devstate.State
+	system  *system
+	site    compile.Site
+	// caBundle is the path that jr2.yaml last gave, and stamp what the files were when last read.
+	caBundle, stamp string
+}
+
+// revision is the Instance as it was read once, ready to be applied.
+type revision struct {
+	plan      *compile.Plan
+	variables map[string]string
+	secrets   map[string]secret.Value
+}
+
+// Run serves the Instance until ctx ends, and then stops it in order. Once hurry ends too, it
+// waits for nothing.
+func Run(ctx, hurry context.Context, options Options) (err error) {
+	s := &session{Options: options, console: &console{out: options.Progress}}
+	if s.state, err = devstate.Open(s.Root); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.state.Close()) }()
+
+	first, err := s.read()
+	if err != nil {
+		return err
+	}
+	s.system = &system{root: s.Root, state: s.state, console: s.console}
+	defer s.system.stop(hurry)
+	if err := s.start(ctx, first); err != nil && ctx.Err() == nil {
+		return err
+	}
+	s.watch(ctx)
+	return nil
+}
+
+func (s *session) start(ctx context.Context, first revision) (err error) {
+	if s.site, err = s.system.prepare(s.Options, first); err != nil {
+		return err
+	}
+	if s.site.Keyring, err = s.state.Keyring(); err != nil {
+		return err
+	}
+	// Redis is never the truth, so each start can have keys of its own. Then a shared server mixes
+	// no two Instances, and remembers no delivery for a database that has been replaced.
+	s.site.RedisPrefix = fmt.Sprintf("jr2:%s:%s:", first.plan.Config.Name, rand.Text()[:12])
+
+	if err := startAll(ctx, s.system.stores); err != nil {
+		return err
+	}
+	if err := s.converge(ctx, first); err != nil {
+		return err
+	}
+	if err := s.system.open(ctx, s.site); err != nil {
+		return err
+	}
+	s.console.say("%s is ready at %s (logs are in .jr2/logs; Ctrl-C stops it)", first.plan.Config.Name, s.site.URL)
+	return nil
+}
+
+// read loads and checks the Instance, and prints its problems.
+func (s *session) read() (revision, error) {
+	// Stamped first, so that an edit made while reading is seen as a change.
+	s.stamp = instance.Stamp(s.Root, s.caBundle)
+	inst, problems := instance.Load(s.Root)
+	if inst.CABundlePath != s.caBundle && !inst.Unreadable {
+		s.caBundle = inst.CABundlePath
+		return s.read()
+	}
+	variables, envProblems := instance.Variables(s.Root)
+	plan, planProblems := compile.Compile(inst)
+	problems = slices.Concat(problems, envProblems, planProblems)
+
+	r := revision{plan: plan, variables: variables}
+	if !envProblems.HasErrors() {
+		r.secrets = plan.Resolve(variables, &problems)
+	}
+	if problems.Sort(); len(problems) > 0 {
+		s.console.say("%s", problems)
+	}
+	if problems.HasErrors() {
+		return r, ErrProblems
+	}
+	return r, nil
+}
+
+func (s *session) converge(ctx context.Context, r revision) (err error) {
+	s.site.Secrets = r.secrets
+	if s.site.Tokens, err = s.state.Tokens(slices.Collect(maps.Keys(r.plan.Config.Tokens))); err != nil {
+		return err
+	}
+	s.system.caBundle = r.plan.Config.CABundle
+	result, err := converge.Converge(ctx, s.system, r.plan, s.site)
+	if err != nil {
+		return err
+	}
+	for _, name := range result.Lacking {
+		s.console.say("warning: live runs of an earlier Assembly name the secret %s, which is undeclared or has no value; their Effects with it will be refused", name)
+	}
+	s.console.say("converged: Assembly %s has %s", result.Hash, listWorkflows(result.Workflows))
+	return nil
+}
+
+func listWorkflows(names []string) string {
+	const most = 8
+	switch {
+	case len(names) == 0:
+		return "no Workflow"
+	case len(names) > most:
+		return fmt.Sprintf("%d Workflows", len(names))
+	}
+	return strings.Join(names, ", ")
+}
+
+// watch converges whenever the files change, until ctx ends.
+func (s *session) watch(ctx context.Context) {
+	var retry <-chan time.Time
+	for seen := s.stamp; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-retry:
+		case <-time.After(watchPeriod):
+			before := seen
+			// The files must hold still for one period, since a half-saved file can be a valid one.
+			if seen = instance.Stamp(s.Root, s.caBundle); seen == s.stamp || seen != before {
+				continue
+			}
+		}
+		retry = nil
+		if _, err := os.Stat(devstate.Path(s.Root)); err != nil {
+			s.console.say("the state folder is gone, so edits no longer apply: start `jr2 dev` again")
+			s.stamp = seen
+			continue
+		}
+		if r, err := s.read(); err != nil {
+			s.console.say("not converged: the last good Assembly keeps running")
+		} else if err := s.converge(ctx, r); err != nil && ctx.Err() == nil {
+			s.console.say("not converged, and trying again in %s: %v", retryPeriod, err)
+			retry = time.After(retryPeriod)
+		}
+	}
+}

@@ -216,6 +216,7 @@ func TestMisspellingsAreCaught(t *testing.T) {
 		{"pull_request.labeled", "payload.pull_request.labels.exists(l, l.nmae == 'x')", `did you mean "name"`},
 		{"repository_dispatch.go", "payload.client_payload.anything == 1", ""},
 		{"star.created", "payload.starred_at != null", ""},
+		{"issues.opened", "dyn(payload.issue).new_field == 1", ""},
 	} {
 		var problems source.Problems
 		s, _ := github.Payload(c.key)

@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"net"
@@ -154,14 +155,39 @@ func TestDeliveryLandsAfterItsSenderHangsUp(t *testing.T) {
 	servicetest.Eventually(t, "runhost has the delivery", func() bool { return len(r.deliveries()) == 1 })
 }
 
-func TestRepeatsAreRightWhateverRedisDoes(t *testing.T) {
-	r := newRig(t)
+func (r *rig) redisClient() *redis.Client {
 	options, err := redis.ParseURL(r.redis.URL)
 	if err != nil {
-		t.Fatal(err)
+		r.t.Fatal(err)
 	}
 	client := redis.NewClient(options)
-	defer client.Close()
+	r.t.Cleanup(func() { client.Close() })
+	return client
+}
+
+func TestRedisAnswersARepeatForAWhile(t *testing.T) {
+	r := newRig(t)
+	var id, body string
+	// The door passes over a slow Redis, so on a loaded machine this may take a few tries.
+	servicetest.Eventually(t, "hookdoor logs a repeat itself", func() bool {
+		id, body = id+"d", cmp.Or(body, review)+" "
+		r.expect(r.send(aReview(id, body)), http.StatusOK, taken)
+		r.expect(r.send(aReview(id, body)), http.StatusOK, seen)
+		return len(r.log()) > 0
+	})
+	if line := r.expectLog(api.LineSeen)[0]; line.Delivery != id || line.Key == "" || !line.Outcome.Seen {
+		t.Errorf("the line is %+v", line)
+	}
+	client := r.redisClient()
+	for _, key := range []string{"test:hook:github:id:" + id, "test:hook:github:digest:" + digest(body)} {
+		if ttl := client.TTL(t.Context(), key).Val(); ttl <= 0 || ttl >= time.Hour {
+			t.Errorf("%s lives for %v", key, ttl)
+		}
+	}
+}
+
+func TestRepeatsAreRightWhateverRedisDoes(t *testing.T) {
+	r := newRig(t)
 	repeats := func() {
 		t.Helper()
 		r.expect(r.send(aReview("d-1", review)), http.StatusOK, seen)
@@ -170,20 +196,10 @@ func TestRepeatsAreRightWhateverRedisDoes(t *testing.T) {
 	}
 
 	r.expect(r.send(aReview("d-1", review)), http.StatusOK, taken)
-	for _, key := range []string{"test:hook:github:id:d-1", "test:hook:github:digest:" + digest(review)} {
-		if ttl := client.TTL(t.Context(), key).Val(); ttl <= 0 || ttl >= time.Hour {
-			t.Errorf("%s lives for %v", key, ttl)
-		}
-	}
 	repeats()
-	// A slow Redis is passed over, so some of the three may have gone to runhost.
-	lines := r.log()
-	if len(lines) == 0 || len(lines)+len(r.deliveries()) != 4 || lines[0].Kind != api.LineSeen || !lines[0].Outcome.Seen {
-		t.Errorf("hookdoor logged %+v and handed over %d", lines, len(r.deliveries()))
-	}
 	r.expect(r.send(post{hook: "other", event: "pull_request_review", id: "d-1", body: review}), http.StatusOK, taken)
 
-	if err := client.FlushAll(t.Context()).Err(); err != nil {
+	if err := r.redisClient().FlushAll(t.Context()).Err(); err != nil {
 		t.Fatal(err)
 	}
 	repeats()

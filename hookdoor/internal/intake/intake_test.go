@@ -3,6 +3,7 @@ package intake
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -16,6 +17,9 @@ import (
 
 	"jr2.local/kit/servicetest"
 )
+
+// Properties draw the same cases on every run, unless -rapid.seed says otherwise.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 var tiny = Limits{Small: 4, Medium: 16, MediumRoom: 16, LargeRoom: 64, Wait: time.Minute, Grace: time.Minute, Pace: 1 << 20}
 

@@ -30,20 +30,22 @@ const (
 
 // Client talks to one Instance as one Caller.
 type Client struct {
+	// Token gives the credential for each try, and its error counts as an outage. Nil sends none.
+	Token func() (string, error)
 	// Patience is how long a request is tried again. It must be positive.
 	Patience time.Duration
 	// OnOutage is told the first failure of each request that will be tried again. It may be nil.
 	OnOutage func(error)
 
-	url, token string
-	http       *http.Client
+	url  string
+	http *http.Client
 	// connected is set once any connection has been made. Until then nothing can have been sent,
 	// and a failure most likely means a wrong address, which waiting does not cure.
 	connected atomic.Bool
 }
 
-// New returns a Client for the Instance at address. An empty token sends no credential.
-func New(address, token string) (*Client, error) {
+// New returns a Client for the Instance at address, which has no slash at its end.
+func New(address string) (*Client, error) {
 	u, err := url.Parse(address)
 	switch {
 	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
@@ -53,8 +55,7 @@ func New(address, token string) (*Client, error) {
 	}
 	return &Client{
 		Patience: 30 * time.Second,
-		url:      strings.TrimRight(address, "/"),
-		token:    token,
+		url:      address,
 		http: &http.Client{
 			// A redirect would carry the token, or the answer to a Gate, to an address nobody chose.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -120,7 +121,9 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.setHeaders(req.Header, r)
+	if err := c.setHeaders(req.Header, r); err != nil {
+		return nil, err
+	}
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return nil, c.lost(err)
@@ -136,7 +139,7 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	return resp.Body, nil
 }
 
-func (c *Client) setHeaders(h http.Header, r request) {
+func (c *Client) setHeaders(h http.Header, r request) error {
 	h.Set("User-Agent", "jr2/"+api.Version)
 	h.Set("Accept", "application/json")
 	if r.route.Stream {
@@ -148,7 +151,13 @@ func (c *Client) setHeaders(h http.Header, r request) {
 	if r.key != "" {
 		h.Set(api.HeaderIdempotencyKey, r.key)
 	}
-	if c.token != "" && r.route.Access != api.Open {
-		h.Set("Authorization", "Bearer "+c.token)
+	if c.Token == nil || r.route.Access == api.Open {
+		return nil
 	}
+	token, err := c.Token()
+	if err != nil {
+		return c.lost(err)
+	}
+	h.Set("Authorization", "Bearer "+token)
+	return nil
 }

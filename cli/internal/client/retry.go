@@ -65,7 +65,7 @@ func refusal(resp *http.Response) error {
 	if json.NewDecoder(io.LimitReader(resp.Body, api.MaxBody)).Decode(refused) != nil || refused.Message == "" {
 		refused.Message = "the server answered " + resp.Status
 	}
-	if to := resp.Header.Get("Location"); to != "" {
+	if to := resp.Header.Get("Location"); to != "" && resp.StatusCode < http.StatusBadRequest {
 		refused.Message = fmt.Sprintf("the server redirects to %s, and jr2 follows no redirect; use the Instance's own URL", to)
 	}
 	switch resp.StatusCode {

@@ -15,7 +15,7 @@ import (
 // Filter narrows a list. A zero field leaves the choice to the Instance.
 type Filter struct {
 	Workflow, Status, Since, Cursor string
-	Limit                           uint
+	Limit                           int
 }
 
 func (f Filter) query() url.Values {
@@ -26,7 +26,7 @@ func (f Filter) query() url.Values {
 		}
 	}
 	if f.Limit > 0 {
-		query.Set("limit", fmt.Sprint(f.Limit))
+		query.Set("limit", strconv.Itoa(f.Limit))
 	}
 	return query
 }
@@ -71,13 +71,12 @@ func (c *Client) Run(ctx context.Context, run string) (Reply[api.RunStatus], err
 	return call[api.RunStatus](ctx, c, request{route: api.GetRun, vars: []string{run}})
 }
 
-// History yields a run's steps, oldest first, from the one after seq *after on. A nil after starts
-// with the first. It holds one page at a time.
-func (c *Client) History(ctx context.Context, run string, after *int64) iter.Seq2[api.Step, error] {
+// History yields the steps of a run that follow seq after, oldest first. It holds one page at a time.
+func (c *Client) History(ctx context.Context, run string, after int64) iter.Seq2[api.Step, error] {
 	return func(yield func(api.Step, error) bool) {
 		var f Filter
-		if after != nil {
-			f.Cursor = strconv.FormatInt(*after, 10)
+		if after > 0 {
+			f.Cursor = strconv.FormatInt(after, 10)
 		}
 		for {
 			page, err := call[api.History](ctx, c, request{route: api.GetHistory, vars: []string{run}, query: f.query()})

@@ -49,8 +49,8 @@ type asking struct {
 	found []cobra.Completion
 }
 
-// A source offers what the Instance has. Its errors are dropped: Tab has nowhere to show one.
-type source func(context.Context, *asking)
+// An offerer offers what the Instance has. Its errors are dropped: Tab has nowhere to show one.
+type offerer func(context.Context, *asking)
 
 // offer adds a word once, unless a shell could take it for more than a word.
 func (a *asking) offer(word, description string) {
@@ -61,7 +61,7 @@ func (a *asking) offer(word, description string) {
 	}
 }
 
-func (r *remote) completer(ask source) cobra.CompletionFunc {
+func (r *remote) completer(ask offerer) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		r.progress = render.New(io.Discard)
 		if r.connect() != nil {
@@ -111,7 +111,7 @@ func workflowNames(ctx context.Context, a *asking) {
 
 // runIDs offers the runs that wait for the Caller, the newest of that status, and any that the
 // typed characters find. A Caller may have the scope for only one of the three.
-func runIDs(status string) source {
+func runIDs(status string) offerer {
 	return func(ctx context.Context, a *asking) {
 		inbox, _ := a.Gates(ctx, client.Filter{})
 		for _, gate := range inbox.Value.Gates {

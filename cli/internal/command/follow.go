@@ -31,8 +31,8 @@ type narrator struct {
 	to       *render.Printer
 	timeline *render.Timeline
 	run      string
-	// told is the last step that was written, and nil before the first.
-	told *int64
+	// told is the seq of the last step that was written.
+	told int64
 	// shown holds the openings that were open at the last frame.
 	shown map[string]bool
 }
@@ -74,7 +74,7 @@ func (n *narrator) steps(ctx context.Context) error {
 			return err
 		}
 		n.timeline.Step(step)
-		n.told = &step.Seq
+		n.told = step.Seq
 	}
 	return nil
 }

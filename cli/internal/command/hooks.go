@@ -18,7 +18,7 @@ func newHooks() *cobra.Command {
 		Short: "List a Hook's deliveries, newest first",
 		Args:  takes("the Hook's name"),
 	}
-	cmd.Flags().UintVar(&filter.Limit, "limit", 0, "list at most `n`")
+	bindLimit(cmd, &filter)
 	return r.verb(cmd, func(ctx context.Context, args []string) error {
 		log, err := r.client.HookLog(ctx, args[0], filter)
 		if err != nil {

@@ -25,8 +25,6 @@ type remote struct {
 	wantJSON bool
 
 	client *client.Client
-	// anonymous says that requests carry no token.
-	anonymous bool
 	// out takes results, and progress everything else.
 	out, progress *render.Printer
 }
@@ -66,7 +64,7 @@ func refuseEmpty(cmd *cobra.Command, args []string) (err error) {
 		return usagef("an argument is empty")
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if flag.Value.String() == "" && flag.Name != "cursor" { // A paging loop starts with none.
+		if flag.Value.Type() == "string" && flag.Value.String() == "" && flag.Name != "cursor" { // A paging loop starts with none.
 			err = usagef("--%s is empty", flag.Name)
 		}
 	})
@@ -133,7 +131,7 @@ func (r *remote) explain(err error) error {
 	switch {
 	case !ok:
 		return err
-	case refused.Status == http.StatusUnauthorized && r.anonymous:
+	case refused.Status == http.StatusUnauthorized && r.client.Token == nil:
 		return fmt.Errorf("%w: %s needs a token; set JR2_TOKEN", err, r.client.URL())
 	case refused.Status == http.StatusUnauthorized:
 		return fmt.Errorf("%w: %s does not accept this token; check JR2_TOKEN", err, r.client.URL())

@@ -2,6 +2,8 @@ package command
 
 import (
 	"context"
+	"errors"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -39,6 +41,15 @@ func newRuns() *cobra.Command {
 // bindPage adds the flags that runs and gates share.
 func bindPage(cmd *cobra.Command, filter *client.Filter) {
 	cmd.Flags().StringVar(&filter.Workflow, "workflow", "", "only those of the Workflow with this `name`")
-	cmd.Flags().UintVar(&filter.Limit, "limit", 0, "list at most `n`")
+	bindLimit(cmd, filter)
 	cmd.Flags().StringVar(&filter.Cursor, "cursor", "", "go on from the `next` of an earlier page")
+}
+
+func bindLimit(cmd *cobra.Command, filter *client.Filter) {
+	cmd.Flags().Func("limit", "list at most `n`", func(text string) (err error) {
+		if filter.Limit, err = strconv.Atoi(text); err != nil || filter.Limit < 1 {
+			return errors.New("give a whole number from 1")
+		}
+		return nil
+	})
 }

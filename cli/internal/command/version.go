@@ -41,11 +41,13 @@ func newVersion() *cobra.Command {
 }
 
 // health asks the Instance for its version. With no Instance to ask, the reply is empty.
-func (r *remote) health(ctx context.Context) (client.Reply[api.Health], error) {
-	if err := r.connect(); errors.Is(err, errNoTarget) {
-		return client.Reply[api.Health]{}, nil
-	} else if err != nil {
-		return client.Reply[api.Health]{}, err
+func (r *remote) health(ctx context.Context) (none client.Reply[api.Health], _ error) {
+	switch err := r.connect(); {
+	case err == nil:
+		return r.client.Health(ctx)
+	case errors.Is(err, errNoTarget):
+		return none, nil
+	default:
+		return none, err
 	}
-	return r.client.Health(ctx)
 }

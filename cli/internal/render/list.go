@@ -82,6 +82,9 @@ func result(line api.HookLine) string {
 	for _, refused := range line.Outcome.Refused {
 		parts = append(parts, fmt.Sprintf("refused at Gate %s of %s: %s", refused.Gate, refused.Run, refused.Reason))
 	}
+	if line.Outcome.Unlisted > 0 {
+		parts = append(parts, "and "+count(int64(line.Outcome.Unlisted), "more Gate"))
+	}
 	if line.Outcome.Ignored > 0 {
 		parts = append(parts, "ignored by "+count(int64(line.Outcome.Ignored), "Gate"))
 	}

@@ -100,8 +100,8 @@ type RefusedError struct{ Event string }
 func (e *RefusedError) Error() string { return fmt.Sprintf("the run does not take %q now", e.Event) }
 
 // Start begins a run. Its only error is an [*InputError].
-func Start(m *def.Machine, run Run, input any, now time.Time) (*Snapshot, Work, error) {
-	input, err := m.Input.Parse(orEmpty(input, m.Input.Type()))
+func Start(m *def.Machine, run Run, input any, now time.Time) (next *Snapshot, work Work, err error) {
+	input, err = m.Input.Parse(orEmpty(input, m.Input.Type()))
 	if err != nil {
 		return nil, Work{}, &InputError{"the input misses its schema: " + err.Error()}
 	}
@@ -111,7 +111,8 @@ func Start(m *def.Machine, run Run, input any, now time.Time) (*Snapshot, Work, 
 	st := newStep(run, &Snapshot{saved: saved{Run: run.ID}, Status: Active}, now)
 	st.root = st.newActor(m, nil, input)
 	st.before.saved.Root = st.root.save()
-	next, work := st.run(st.root.start)
+	defer st.survive(&next, &work)
+	next, work = st.conclude(st.root.start())
 	return next, work, nil
 }
 
@@ -120,7 +121,7 @@ func Start(m *def.Machine, run Run, input any, now time.Time) (*Snapshot, Work, 
 //
 // A defect is no error: Step gives s again with the status [Errored], and Work
 // that stops everything.
-func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (*Snapshot, Work, error) {
+func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (next *Snapshot, work Work, err error) {
 	if s.Status != Active {
 		return nil, Work{}, ErrEnded
 	}
@@ -129,10 +130,11 @@ func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (*Snaps
 		return nil, Work{}, err
 	}
 	st.live = st.root.invocations(nil)
+	defer st.survive(&next, &work)
 	var apply func() error
 	switch ev := ev.(type) {
 	case Cancel:
-		next, work := st.abandon(Cancelled, "")
+		next, work = st.abandon(Cancelled, "")
 		return next, work, nil
 	case Fault:
 		apply = func() error { return errors.New(ev.Reason) }
@@ -148,6 +150,6 @@ func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (*Snaps
 	if err != nil {
 		return nil, Work{}, err
 	}
-	next, work := st.run(apply)
+	next, work = st.conclude(apply())
 	return next, work, nil
 }

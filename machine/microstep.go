@@ -16,8 +16,9 @@ func (a *actor) start() error {
 	if err != nil {
 		return err
 	}
-	if fields, ok := context.(map[string]any); ok {
-		a.context = fields
+	fields, _ := context.(map[string]any)
+	for key := range a.m.Shape.Fields {
+		a.context[key] = fields[key] // null where an optional was empty
 	}
 	if err := a.enter(a.m.Initial()); err != nil {
 		return err

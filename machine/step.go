@@ -60,15 +60,16 @@ func (st *step) Spend(cost uint64) error {
 // exhausted reports that the step has no budget left, not even for an onError.
 func (st *step) exhausted() bool { return st.cost > MaxStepCost || st.microsteps > MaxMicrosteps }
 
-// run applies an event to the actors and gathers the result.
-func (st *step) run(apply func() error) (next *Snapshot, work Work) {
-	defer func() {
-		if r := recover(); r != nil {
-			next, work = st.abandon(Errored, fmt.Sprint("panic: ", r))
-		}
-	}()
-	next = &Snapshot{Status: Active}
-	err := apply()
+// survive, when deferred, makes a panic end this one run and not the process.
+func (st *step) survive(next **Snapshot, work *Work) {
+	if r := recover(); r != nil {
+		*next, *work = st.abandon(Errored, fmt.Sprint("panic: ", r))
+	}
+}
+
+// conclude gathers the step's result. err is what no onError caught.
+func (st *step) conclude(err error) (*Snapshot, Work) {
+	next := &Snapshot{Status: Active}
 	if failure, ok := errors.AsType[*slot.Failure](err); ok {
 		next.Status, next.Output, err = Failed, failureFields(failure), nil
 	} else if st.root.done {

@@ -122,7 +122,9 @@ func (o *objects) fromCEL(t *types.Type) *Type {
 		return String
 	case types.OpaqueKind:
 		if strings.HasPrefix(t.TypeName(), "optional") {
-			return o.fromCEL(t.Parameters()[0])
+			inner := *o.fromCEL(t.Parameters()[0])
+			inner.Nullable = true
+			return &inner
 		}
 	case types.StructKind:
 		if object := o.byName[t.TypeName()]; object != nil {

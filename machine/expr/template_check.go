@@ -114,8 +114,8 @@ func (t *Template) inferObject(want *Type, problems *source.Problems, check expr
 		}
 		got.Fields[entry.Key] = t.children[i].infer(field, problems, check)
 	}
-	for _, name := range want.Required {
-		if _, optional := want.Defaults[name]; !optional && !slices.Contains(given, name) {
+	for _, name := range want.Needed() {
+		if !slices.Contains(given, name) {
 			problems.Add(t.node.Pos, fmt.Sprintf("the key %q is missing", name), "add it")
 		}
 	}

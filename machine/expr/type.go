@@ -71,6 +71,14 @@ func (t *Type) Field(name string) *Type {
 // FieldNames lists an object's named fields, sorted.
 func (t *Type) FieldNames() []string { return slices.Sorted(maps.Keys(t.Fields)) }
 
+// Needed lists the fields that a value must give: required, and with no default.
+func (t *Type) Needed() []string {
+	return slices.DeleteFunc(slices.Clone(t.Required), func(name string) bool {
+		_, ok := t.Defaults[name]
+		return ok
+	})
+}
+
 // String words the type for a message: "a list of strings".
 func (t *Type) String() string {
 	names := [...]string{"anything", "null", "a bool", "an integer", "a double", "a string", "bytes", "a timestamp", "a list", "an object"}
@@ -185,7 +193,7 @@ func (t *Type) mismatch(got *Type) string {
 	}
 	for _, name := range t.FieldNames() {
 		field, has := got.Fields[name]
-		if !has && got.Elem == nil && slices.Contains(t.Required, name) {
+		if !has && got.Elem == nil && slices.Contains(t.Needed(), name) {
 			return "the field \"" + name + "\" is missing"
 		}
 		if has {

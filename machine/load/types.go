@@ -55,8 +55,12 @@ func (c *compiler) checkTypes(top source.Fields) {
 
 func (tc *typeChecker) scopeFor(events []*cause) *scope {
 	var key strings.Builder
-	for _, event := range events {
-		fmt.Fprint(&key, event.index, " ")
+	if len(events) == len(tc.causes.all) {
+		key.WriteString("all")
+	} else {
+		for _, event := range events {
+			fmt.Fprint(&key, event.index, " ")
+		}
 	}
 	if tc.scopes[key.String()] == nil {
 		sc := &scope{values: tc.shared.With("event", eventType(events)), checkedGuards: map[string]bool{}}
@@ -158,8 +162,7 @@ func (tc *typeChecker) invokeInput(sc *scope, invoke *def.Invoke) {
 		tc.Check(input, sc.values, want)
 		return
 	}
-	needed := slices.DeleteFunc(slices.Clone(want.Required), func(name string) bool { _, ok := want.Defaults[name]; return ok })
-	if len(needed) > 0 {
+	if needed := want.Needed(); len(needed) > 0 {
 		tc.Rules.Add(invoke.Pos, invoke.Src+" needs an input", "add input, with "+strings.Join(needed, ", "))
 	} else if want.Kind != expr.ObjectKind && want.Kind != expr.AnyKind && !want.Nullable {
 		tc.Rules.Add(invoke.Pos, invoke.Src+" needs an input", "add input, with "+want.String())

@@ -12,7 +12,7 @@ import (
 )
 
 // MaxTimeouts bounds the timers that fire in one step of a scenario.
-const MaxTimeouts = 100_000
+const MaxTimeouts = 50_000
 
 const defaultRunID = "00000000-0000-0000-0000-000000000000"
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
@@ -31,7 +33,14 @@ func (b *builder) position(tk *token.Token) Position {
 	if tk == nil || tk.Position == nil {
 		return Start(b.file)
 	}
-	return Position{b.file, max(tk.Position.Line, 1), max(tk.Position.Column, 1)}
+	at := Position{b.file, min(max(tk.Position.Line, 1), len(b.lines)), max(tk.Position.Column, 1)}
+	// The library counts the spaces that trail a line's last word as if they led it.
+	if line := b.lines[at.Line-1]; strings.HasSuffix(line, " ") && (tk.Next == nil || tk.Next.Position.Line > at.Line) {
+		if before, ok := strings.CutSuffix(strings.TrimRight(line, " "), tk.Value); ok {
+			at.Column = utf8.RuneCountInString(before) + 1
+		}
+	}
+	return at
 }
 
 func (b *builder) refuse(at Position, message, suggestion string) *Node {
@@ -92,7 +101,7 @@ func (b *builder) node(n ast.Node, depth int) *Node {
 }
 
 func (b *builder) text(at Position, text string) *Node {
-	return &Node{Pos: at, Scalar: text, lines: b.lines[min(at.Line-1, len(b.lines)):]}
+	return &Node{Pos: at, Scalar: text, lines: b.lines[at.Line-1:]}
 }
 
 // The plain scalars of YAML 1.2's core schema. The library follows 1.1.

@@ -10,17 +10,15 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"jr2.local/machine/value"
 )
 
 // Limits of one file.
 const (
 	MaxFileSize = 1 << 20 // bytes
 	MaxKeys     = 5000    // in one mapping
+	MaxKeyPath  = 1024    // bytes of all the keys that lead to a value
 	MaxNodes    = 200_000 // with every alias expanded
 )
 
@@ -72,51 +70,6 @@ func decodeText(file string, data []byte, problems *Problems) (string, bool) {
 	at := Position{file, strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1}
 	problems.Add(at, "the file is not UTF-8 text", "save it as UTF-8")
 	return "", false
-}
-
-// screen refuses, in one pass, what would make the parser slow or its message
-// obscure: deep nesting, huge mappings and an unquoted {{ }}.
-func (b *builder) screen(tokens token.Tokens) bool {
-	type block struct{ column, keys int }
-	var blocks []block
-	flow, ok := 0, true
-	for i, tk := range tokens {
-		switch tk.Type {
-		case token.MappingStartType, token.SequenceStartType:
-			flow++
-			if i > 0 && tk.Type == token.MappingStartType && tokens[i-1].Type == tk.Type && flow < value.MaxDepth {
-				b.problems.Add(b.position(tokens[i-1]), "YAML reads an unquoted {{ as a mapping", `quote the whole string: "{{ ... }}"`)
-				ok = false
-			}
-		case token.MappingEndType, token.SequenceEndType:
-			flow = max(flow-1, 0)
-		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
-			if flow > 0 {
-				continue
-			}
-			column := tk.Position.Column
-			if tk.Type == token.MappingValueType && i > 0 {
-				column = tokens[i-1].Position.Column
-			}
-			for len(blocks) > 0 && blocks[len(blocks)-1].column > column {
-				blocks = blocks[:len(blocks)-1]
-			}
-			if len(blocks) == 0 || blocks[len(blocks)-1].column < column {
-				blocks = append(blocks, block{column: column})
-			}
-			if top := &blocks[len(blocks)-1]; tk.Type == token.MappingValueType {
-				if top.keys++; top.keys > MaxKeys {
-					b.problems.Add(b.position(tokens[i-1]), fmt.Sprintf("a mapping has more than %d keys", MaxKeys), "split it")
-					return false
-				}
-			}
-		}
-		if flow+len(blocks) > value.MaxDepth {
-			b.problems.Add(b.position(tk), value.ErrTooDeep.Error(), "flatten them")
-			return false
-		}
-	}
-	return ok
 }
 
 func (b *builder) document(parsed *ast.File) *Node {

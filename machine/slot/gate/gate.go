@@ -38,7 +38,7 @@ func (g *gateSlot) Delivers() []string { return g.delivers }
 func (g *gateSlot) Input() *expr.Type {
 	meta := g.meta.Type()
 	input := expr.Object(map[string]*expr.Type{"meta": meta})
-	if len(meta.Required) > 0 || meta.Kind != expr.ObjectKind && meta.Kind != expr.AnyKind {
+	if len(meta.Needed()) > 0 || meta.Kind != expr.ObjectKind && meta.Kind != expr.AnyKind {
 		input.Required = []string{"meta"}
 	}
 	return input

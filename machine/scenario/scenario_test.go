@@ -1,0 +1,83 @@
+package scenario_test
+
+import (
+	"strings"
+	"testing"
+
+	"jr2.local/machine/assembly"
+	"jr2.local/machine/scenario"
+)
+
+func TestEveryKindOfStep(t *testing.T) {
+	t.Parallel()
+	runInstance(t, "../assembly/testdata/shop", "PAY_TOKEN", "CHAT_PATH", "CHAT_PASSWORD")
+}
+
+const workflow = `
+context: {n: 0}
+events: {go: {}, crash: {}, spin: {}}
+actors: {call: {http: {method: GET, url: "https://h.example"}}}
+initial: a
+states:
+  a:
+    invoke: {src: gate}
+    on: {go: b, spin: c, crash: {guard: 1 / context.n > 0}}
+  b: {invoke: {src: call, onDone: a}}
+  c: {after: {0: {target: c, reenter: true}}}
+`
+
+func build(tb testing.TB) *assembly.Assembly {
+	a, problems := assembly.Build(assembly.Source{Files: map[string][]byte{"workflows/w.yaml": []byte(workflow)}})
+	if len(problems) > 0 {
+		tb.Fatal(problems)
+	}
+	return a
+}
+
+func TestFailuresAndProblemsSayWhereAndWhy(t *testing.T) {
+	t.Parallel()
+	const toB = "answer: {gate: a, event: {type: go}}\n- "
+	a := build(t)
+	for _, tc := range [][2]string{
+		{"expect: {status: done, value: b, context: {n: 1}}", `4:5: step 1 (expect): status: expected "done", got "active"; value: expected "b", got "a"; context.n: expected 1, got 0`},
+		{"expect: {gates: [], output: 1, fault: x}", `4:5: step 1 (expect): output: expected 1, got null; fault: expected "x", got ""; gates: expected [], got ["a"]`},
+		{"answer: {gate: b, event: {type: go}}", `4:5: step 1 (answer): expected the open Gate "b", got ["a"]; the run is active in "a"`},
+		{"answer: {gate: a, event: {type: go}, refused: true}", `4:5: step 1 (answer): expected the run to refuse "go", but it took it`},
+		{"answer: {gate: a, event: {type: crash}}", "4:5: no step expects the status error; the run ended as error: workflows/w.yaml:9:41: division by zero"},
+		{"answer: {gate: a, event: {type: crash}}\n- expect: {fault: by zero}", ``},
+		{"answer: {gate: a, event: {type: spin}}", `4:5: step 1 (answer): more than 50000 timers fired`},
+		{toB + "expect: {requests: {call: {method: PUT}}}", `5:5: step 2 (expect): requests.call.method: expected "PUT", got "GET"`},
+		{toB + "expect: {requests: {call: {headers: {a: b}}}}", `5:5: step 2 (expect): requests.call.headers: expected {"a":"b"}, got {}`},
+		{toB + "expect: {requests: {call: {ulr: x}}}", `5:5: step 2 (expect): requests.call.ulr is no part of a request; did you mean "url"?`},
+		{toB + "expect: {requests: {}}", `5:5: step 2 (expect): requests: expected [], got ["b"]`},
+		{toB + "settle: {slot: call, output: {outcome: respons}}", `5:5: step 2 (settle): unknown outcome "respons"; did you mean "response"?`},
+		{toB + "settle: {slot: call, output: {outcome: unknown, status: 200}}", `5:5: step 2 (settle): the outcome unknown has no "status"`},
+		{toB + "settle: {slot: call, output: {outcome: response, status: '200'}}", `5:5: step 2 (settle): status cannot be "200"; write it like 200`},
+		{"cancel: {}\n- cancel: {}", `5:5: step 2 (cancel): the run has ended`},
+		{"expect: {}", `4:13: this expect names nothing`},
+		{"expect: {context: {m: null}}", `4:24: unknown context key "m"; did you mean "n"?`},
+		{"expct: {status: active}", `4:5: unknown key "expct"; did you mean "expect"?`},
+		{"answer: {gate: a, event: {type: og}, refused: true}", `4:37: unknown event "og"; did you mean "go"?`},
+		{"deliver: {kind: github, key: push, payload: {}}", `4:34: no Gate slot has a handler for github "push"`},
+		{"advance: soon", `4:14: "soon" is not a duration`},
+	} {
+		results, problems := scenario.Run(a, "workflows/w.test.yaml", []byte("tests:\n- name: t\n  steps:\n  - "+strings.ReplaceAll(tc[0], "\n", "\n  ")))
+		if len(results) == 1 && results[0].Failure != nil {
+			problems = append(problems, *results[0].Failure)
+		}
+		if got := strings.TrimPrefix(problems.String(), "workflows/w.test.yaml:"); !strings.HasPrefix(got, tc[1]) || (got == "") != (tc[1] == "") {
+			t.Errorf("%s\n got %s\nwant %s", tc[0], got, tc[1])
+		}
+	}
+}
+
+func FuzzRun(f *testing.F) {
+	a := build(f)
+	f.Add("tests: [{name: t, run: {startedBy: a}, steps: [{answer: {gate: a, event: {type: go}}}, {expect: {requests: {call: {query: {}}}}}, " +
+		"{settle: {slot: call, output: {outcome: response, headers: {}}}}, {advance: 1s}]}]")
+	f.Fuzz(func(t *testing.T, text string) {
+		if results, problems := scenario.Run(a, "workflows/w.test.yaml", []byte(text)); len(results) == 0 && !problems.HasErrors() {
+			t.Fatal("nothing ran, and nothing was reported")
+		}
+	})
+}

@@ -1,0 +1,79 @@
+// Package app joins runhost's parts into a service.
+package app
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"jr2.local/kit/cache"
+	"jr2.local/kit/config"
+	"jr2.local/kit/service"
+	"jr2.local/runhost/internal/assembly"
+	"jr2.local/runhost/internal/boot"
+	"jr2.local/runhost/internal/delivery"
+	"jr2.local/runhost/internal/effect"
+	"jr2.local/runhost/internal/feed"
+	"jr2.local/runhost/internal/gate"
+	"jr2.local/runhost/internal/run"
+	"jr2.local/runhost/internal/step"
+	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/work"
+)
+
+// How many rows of each queue a replica works on at once. An Effect holds its place until it ends.
+const (
+	timersAtOnce     = 512
+	effectsAtOnce    = 10_000
+	deliveriesAtOnce = 16
+)
+
+// Options are runhost's own flags.
+type Options struct {
+	// BootLostAfter is how long an effector may stay silent before its Effects are given up.
+	BootLostAfter time.Duration
+}
+
+// Setup is runhost's [service.Setup].
+func (o *Options) Setup(ctx context.Context, s *service.Service) error {
+	settings, err := service.Configure(s, readSettings)
+	if err != nil {
+		return err
+	}
+	redis, err := cache.Open(s)
+	if err != nil {
+		return err
+	}
+	st, err := store.Open(ctx, s)
+	if err != nil {
+		return err
+	}
+
+	writer := &step.Writer{
+		Store: st, Settings: settings, Catalog: assembly.Mount(s, st), Boots: boot.Track(s, st),
+		Timers:  work.NewQueue(st, "timer", timersAtOnce),
+		Effects: work.NewQueue(st, "effect", effectsAtOnce),
+		Wake:    feed.NewWaker(s, redis).Wake,
+	}
+	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}
+	writer.Send = ledger.SendNew
+	writer.Timers.Serve(s, writer.FireTimers)
+	writer.Effects.Serve(s, ledger.TakeOver)
+
+	gate.Mount(s, writer)
+	feed.Mount(s, run.Mount(s, writer))
+	delivery.Mount(s, writer, work.NewQueue(st, "delivery", deliveriesAtOnce))
+	return nil
+}
+
+func readSettings(files config.Files) (*config.Runhost, error) {
+	var settings config.Runhost
+	if err := files.Decode(config.SettingsFile, &settings); err != nil {
+		return nil, err
+	}
+	// Left at zero, it would delete every ended run.
+	if settings.Retain() < time.Hour {
+		return nil, errors.New("retainSeconds must be at least 3600")
+	}
+	return &settings, nil
+}

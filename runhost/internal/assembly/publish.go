@@ -1,0 +1,102 @@
+package assembly
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/service"
+	compiled "jr2.local/machine/assembly"
+	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/store/db"
+)
+
+func (c *Catalog) publish(ctx context.Context, p api.Publication) (api.Published, error) {
+	opened, err := compiled.Open(p.Assembly)
+	if err != nil {
+		return api.Published{}, &api.Error{Status: http.StatusUnprocessableEntity, Message: "refused", Report: strings.Split(err.Error(), "\n")}
+	}
+	if opened.Hash() != p.Hash {
+		return api.Published{}, api.Errorf(http.StatusBadRequest, "the Assembly's hash is %s, not %s", opened.Hash(), p.Hash)
+	}
+
+	var answer api.Published
+	err = c.store.InTx(ctx, func(q *db.Queries) (err error) {
+		answer.Unchanged, err = makeCurrent(ctx, q, p)
+		return err
+	})
+	if err != nil {
+		return answer, err
+	}
+	if !answer.Unchanged {
+		slog.InfoContext(ctx, "published", "assembly", p.Hash)
+	}
+	current, err := c.Current(ctx)
+	if err != nil {
+		return answer, err
+	}
+	everything := func(string) bool { return true }
+	answer.CurrentAssembly = current.describe(everything)
+	answer.Held, err = c.held(ctx, everything)
+	return answer, err
+}
+
+func makeCurrent(ctx context.Context, q *db.Queries, p api.Publication) (unchanged bool, err error) {
+	if err := q.LockAssemblies(ctx); err != nil {
+		return false, err
+	}
+	was, err := q.CurrentAssembly(ctx)
+	if was == p.Hash || err != nil && !store.NotFound(err) {
+		return true, err
+	}
+	if err := q.RetireAssemblies(ctx); err != nil {
+		return false, err
+	}
+	if err := q.PutAssembly(ctx, db.PutAssemblyParams{Hash: p.Hash, KitVersion: p.KitVersion, Body: p.Assembly}); err != nil {
+		return false, err
+	}
+	return false, q.SetCurrentAssembly(ctx, p.Hash)
+}
+
+func (c *Catalog) show(r *service.Request) (api.Assemblies, error) {
+	answer := api.Assemblies{KitVersion: api.Version}
+	current, err := c.Current(r.Context())
+	if err == nil {
+		answer.Current = new(current.describe(r.Caller.Observes))
+	} else if !errors.Is(err, ErrNone) {
+		return answer, err
+	}
+	answer.Held, err = c.held(r.Context(), r.Caller.Observes)
+	return answer, err
+}
+
+func (a *Assembly) describe(visible func(workflow string) bool) api.CurrentAssembly {
+	names := []string{}
+	for _, name := range slices.Sorted(maps.Keys(a.Workflows)) {
+		if visible(name) {
+			names = append(names, name)
+		}
+	}
+	return api.CurrentAssembly{Hash: a.Hash, KitVersion: a.KitVersion, Workflows: names}
+}
+
+// held counts the live runs of visible Workflows under each earlier Assembly.
+func (c *Catalog) held(ctx context.Context, visible func(workflow string) bool) ([]api.HeldAssembly, error) {
+	rows, err := c.store.HeldAssemblies(ctx)
+	held := []api.HeldAssembly{}
+	for _, row := range rows {
+		if !visible(row.Workflow) {
+			continue
+		}
+		if len(held) == 0 || held[len(held)-1].Hash != row.Hash {
+			held = append(held, api.HeldAssembly{Hash: row.Hash, KitVersion: row.KitVersion})
+		}
+		held[len(held)-1].Runs += row.Runs
+	}
+	return held, err
+}

@@ -1,0 +1,133 @@
+package effect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/wire"
+	"jr2.local/runhost/internal/boot"
+	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/store/db"
+	"jr2.local/runhost/internal/work"
+)
+
+var errLeaseLost = errors.New("the row has another holder")
+
+// sender is one holder's work on one intent.
+type sender struct {
+	*Ledger
+	lease  work.Lease
+	effect db.Effect
+	// reached is true unless it is certain that no start has reached the row's boot.
+	reached bool
+	// heard is when that boot last answered.
+	heard time.Time
+}
+
+func (s *sender) run(ctx context.Context) error {
+	ctx, span := startSpan(ctx, "effect", s.effect)
+	defer span.End()
+	if len(s.effect.Request) > api.MaxEffectRequest {
+		return s.settle(ctx, failure(outcomeRefused, fmt.Sprintf("the request is larger than %d bytes", api.MaxEffectRequest)))
+	}
+	s.heard = time.Now()
+	for {
+		output, err := s.try(ctx)
+		switch {
+		case errors.Is(err, errLeaseLost):
+			return nil
+		case err != nil:
+			return err
+		case output != nil:
+			return s.settle(ctx, output)
+		}
+	}
+}
+
+// try sends the start once. With neither an output nor an error, it is to be called again.
+func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
+	e := s.effect
+	if e.Boot == "" {
+		return nil, s.move(ctx)
+	}
+	answer, err := ask(ctx, s.Ledger, e, api.StartEffect, api.EffectStart{
+		ID: boot.AttemptID(e.ID, e.Attempt), Boot: e.Boot, NotAfter: e.NotAfter,
+		Run: e.RunID.String(), Slot: e.Slot, Kind: e.Kind, Timeout: e.TimeoutMs, Request: e.Request,
+	})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+
+	switch {
+	case answer.State == api.EffectSettled:
+		return readOutput(answer.Output), nil
+	case answer.State == api.EffectRunning:
+		s.reached, s.heard = true, time.Now()
+		return nil, nil
+	case answer.State == api.EffectNever:
+		store.Sleep(ctx, pause) // The boot may be draining, which the next poll shows.
+		return nil, s.move(ctx)
+	case !s.reached && (answer.State == api.EffectOtherBoot || notTaken(err)):
+		if !full(err) {
+			s.Boots.Avoid(e)
+			slog.WarnContext(ctx, "an effector did not take an Effect, so another is asked", "state", answer.State, "error", err)
+		}
+		store.Sleep(ctx, pause)
+		return nil, s.move(ctx)
+	case answer.State == api.EffectOtherBoot || time.Since(s.heard) > s.LostAfter:
+		return s.lost(ctx)
+	default:
+		s.reached = true
+		store.Sleep(ctx, pause)
+		return nil, nil
+	}
+}
+
+// notTaken reports whether a start certainly began nothing: it got no connection, or the boot refused it.
+func notTaken(err error) bool {
+	refusal, refused := errors.AsType[*api.Error](err)
+	return errors.Is(err, wire.ErrNotSent) || full(err) || refused && refusal.Status == http.StatusBadRequest
+}
+
+func full(err error) bool {
+	refusal, refused := errors.AsType[*api.Error](err)
+	return refused && refusal.Status == http.StatusServiceUnavailable
+}
+
+// lost decides for a row whose boot may have run it and is gone.
+func (s *sender) lost(ctx context.Context) (map[string]any, error) {
+	s.Boots.Avoid(s.effect)
+	if !s.effect.Idempotent {
+		return failure(outcomeUnknown, "the effector that had this Effect is gone, and the call may have gone out"), nil
+	}
+	s.effect.MayHaveRun = true
+	return nil, s.move(ctx)
+}
+
+// move waits for a ready boot and names it in the row. Only the current lease can, so a holder that
+// was paused and overtaken cannot send the Effect to a second boot.
+func (s *sender) move(ctx context.Context) error {
+	e := s.effect
+	for !s.Boots.Place(&e) {
+		if !store.Sleep(ctx, pause) {
+			return ctx.Err()
+		}
+	}
+	e.Attempt++
+	moved, err := s.Store.MoveEffect(ctx, db.MoveEffectParams{
+		ID: e.ID, Lease: s.lease.Number, Attempt: e.Attempt, Boot: e.Boot, Address: e.Address, NotAfter: e.NotAfter, MayHaveRun: e.MayHaveRun,
+	})
+	if err != nil {
+		return err
+	}
+	if moved == 0 {
+		return errLeaseLost
+	}
+	s.effect, s.reached, s.heard = e, false, time.Now()
+	return nil
+}

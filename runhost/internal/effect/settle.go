@@ -1,0 +1,73 @@
+package effect
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"jr2.local/kit/api"
+	"jr2.local/machine"
+	"jr2.local/machine/value"
+	"jr2.local/runhost/internal/step"
+)
+
+// The outcomes that every kind of Effect has. The first two promise that the call did not run.
+const (
+	outcomeRefused     = "refused"
+	outcomeUnreachable = "unreachable"
+	outcomeUnknown     = "unknown"
+)
+
+var settledTotal = promauto.NewCounterVec(prometheus.CounterOpts{
+	Name: "jr2_effects_settled_total", Help: "Outcomes that runs have taken, by kind and outcome.",
+}, []string{"kind", "outcome"})
+
+func failure(outcome, reason string) map[string]any {
+	return map[string]any{"outcome": outcome, "reason": reason}
+}
+
+func readOutput(data json.RawMessage) map[string]any {
+	decoded, err := value.Decode(data)
+	output, ok := decoded.(map[string]any)
+	if !ok {
+		return failure(outcomeUnknown, fmt.Sprintf("the effector's answer is unreadable: %v", err))
+	}
+	return output
+}
+
+// settle gives the run its Effect's output.
+func (s *sender) settle(ctx context.Context, output map[string]any) error {
+	e := s.effect
+	outcome, _ := output["outcome"].(string)
+	if e.MayHaveRun && (outcome == outcomeRefused || outcome == outcomeUnreachable) {
+		output = failure(outcomeUnknown, fmt.Sprintf("an earlier try may have gone out, and the last was %s: %v", outcome, output["reason"]))
+		outcome = outcomeUnknown
+	}
+	trace.SpanFromContext(ctx).SetAttributes(attribute.String("jr2.effect.outcome", outcome))
+
+	// The commit deletes the work row, and the loss of the lease that follows must not cut this short.
+	_, err := s.Apply(context.WithoutCancel(ctx), step.Act{Run: e.RunID, Key: step.KeyOf(e.ID), Decide: func(d *step.Draft) error {
+		return d.Step(step.Move{
+			Cause:  api.CauseEffect,
+			Event:  machine.Settle{ID: e.ID, Output: output},
+			Fields: map[string]any{"output": output},
+			Record: step.Record{Type: "done." + e.Slot, Effects: []api.EffectMark{
+				{Effect: e.ID, Slot: e.Slot, Stage: api.StageSettled, Outcome: outcome},
+			}},
+		})
+	}})
+	if errors.Is(err, machine.ErrNotRunning) || errors.Is(err, machine.ErrEnded) {
+		return nil // Another holder settled it, or the run has left the state and queued a stop.
+	} else if err != nil {
+		return err
+	}
+	settledTotal.WithLabelValues(e.Kind, outcome).Inc()
+	s.Boots.Confirm(e)
+	return nil
+}

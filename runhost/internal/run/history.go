@@ -1,0 +1,89 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/service"
+	"jr2.local/runhost/internal/page"
+	"jr2.local/runhost/internal/step"
+	"jr2.local/runhost/internal/store/db"
+)
+
+// pageBytes ends a page of large steps early.
+const pageBytes = 4 << 20
+
+func (rs Runs) history(r *service.Request) (history api.History, err error) {
+	limit, err := page.Limit(r, 200, 1000)
+	if err != nil {
+		return history, err
+	}
+	var after int64
+	if cursor := r.URL.Query().Get("cursor"); cursor != "" {
+		if after, err = strconv.ParseInt(cursor, 10, 64); err != nil || after < 0 {
+			return history, page.ErrCursor
+		}
+	}
+	run, err := rs.addressed(r)
+	if err != nil {
+		return history, err
+	}
+	history.RunID = run.Info.ID
+	if history.Steps, err = rs.Steps(r.Context(), run, after, limit); err != nil {
+		return history, err
+	}
+	if last := after + int64(len(history.Steps)); last < run.Version {
+		history.Next = strconv.FormatInt(last, 10)
+	}
+	return history, nil
+}
+
+// Steps returns a page of the steps that follow seq after, up to the run as it was loaded.
+func (rs Runs) Steps(ctx context.Context, run *step.Run, after, limit int64) ([]api.Step, error) {
+	rows, err := rs.Store.ListSteps(ctx, db.ListStepsParams{RunID: run.ID, After: after, Through: run.Version, Page: limit, Budget: pageBytes})
+	if err != nil {
+		return nil, err
+	}
+	steps := make([]api.Step, len(rows))
+	for i, row := range rows {
+		record, err := step.DecodeRecord(row.Record)
+		if err != nil {
+			return nil, err
+		}
+		var payload step.Payload
+		if err := json.Unmarshal(row.Payload, &payload); err != nil {
+			return nil, fmt.Errorf("read step %d of run %s: %w", row.Seq, run.ID, err)
+		}
+		steps[i] = api.Step{
+			Seq: row.Seq, At: row.At.UTC(), Cause: row.Cause, Event: payload.Event, Emitted: payload.Emitted,
+			Sender: record.Sender, Gate: record.Gate, Opening: record.Opening, Delivery: record.Delivery,
+			Status: record.Status, Value: record.Value, Children: record.Children, Effects: record.Effects,
+		}
+	}
+	return steps, rs.markAborted(ctx, steps)
+}
+
+// markAborted adds what the ledger learned after a step stopped an Effect.
+func (rs Runs) markAborted(ctx context.Context, steps []api.Step) error {
+	var marks []*api.EffectMark
+	var ids []string
+	for _, s := range steps {
+		for i, mark := range s.Effects {
+			if mark.Stage == api.StageAborted {
+				marks, ids = append(marks, &s.Effects[i]), append(ids, mark.Effect)
+			}
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	neverSent, err := rs.Store.EffectsNeverSent(ctx, ids)
+	for _, mark := range marks {
+		mark.MayHaveRun = new(!slices.Contains(neverSent, mark.Effect))
+	}
+	return err
+}

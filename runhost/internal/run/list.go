@@ -1,0 +1,136 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
+	"jr2.local/kit/service"
+	"jr2.local/runhost/internal/page"
+	"jr2.local/runhost/internal/store/db"
+)
+
+const maxResolved = 10
+
+var (
+	ended = []string{api.StatusDone, api.StatusFailed, api.StatusError, api.StatusCancelled}
+	all   = append([]string{api.StatusActive}, ended...)
+	// A run holds its Assembly as data, so none is ever lost or drifted.
+	statusGroups = map[string][]string{"": {api.StatusActive}, "live": {api.StatusActive}, "ended": ended, "all": all, "lost": {}, "drifted": {}}
+
+	newest = page.Cursor{At: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC), ID: uuid.Max.String()}
+)
+
+func (rs Runs) list(r *service.Request) (api.RunList, error) {
+	list := api.RunList{Runs: []api.Summary{}}
+	query, err := rs.readListQuery(r)
+	if err != nil {
+		return list, err
+	}
+	rows, err := rs.Store.ListRuns(r.Context(), query)
+	if err != nil {
+		return list, err
+	}
+	rows, list.Next = page.Cut(rows, query.Page-1, func(row db.ListRunsRow) page.Cursor {
+		return page.Cursor{At: row.StartedAt, ID: row.ID.String()}
+	})
+	for _, row := range rows {
+		summary := api.Summary{
+			RunID: row.ID.String(), Workflow: row.Workflow, Status: row.Status, Reason: string(row.Reason),
+			StartedAt: row.StartedAt.UTC(), EndedAt: endedAt(row.EndedAt), Assembly: row.Assembly, OpenGates: row.OpenGates,
+		}
+		if err := json.Unmarshal(row.StartedBy, &summary.StartedBy); err != nil {
+			return list, fmt.Errorf("read who started run %s: %w", row.ID, err)
+		}
+		list.Runs = append(list.Runs, summary)
+	}
+	return list, nil
+}
+
+func (rs Runs) readListQuery(r *service.Request) (query db.ListRunsParams, err error) {
+	asked := r.URL.Query()
+	workflow := asked.Get("workflow")
+	if err := r.Admit(workflow); err != nil {
+		return query, err
+	}
+	limit, err := page.Limit(r, 50, 500)
+	if err != nil {
+		return query, err
+	}
+	before, err := page.ReadCursor(r, newest)
+	if err != nil {
+		return query, err
+	}
+	query.Page, query.BeforeAt = limit+1, before.At
+	if query.BeforeID, err = uuid.Parse(before.ID); err != nil {
+		return query, page.ErrCursor
+	}
+	if query.Statuses, err = readStatuses(asked.Get("status")); err != nil {
+		return query, err
+	}
+	if query.Since, err = page.Time(r, "since", rs.Store.Now()); err != nil {
+		return query, err
+	}
+	query.Workflows, err = rs.workflows(r.Context(), func(name string) bool {
+		return (workflow == "" || workflow == name) && r.Caller.May[caller.Read].Opens(name)
+	})
+	return query, err
+}
+
+func readStatuses(list string) (statuses []string, err error) {
+	for name := range strings.SplitSeq(list, ",") {
+		group, ok := statusGroups[name]
+		if slices.Contains(all, name) {
+			group = []string{name}
+		} else if !ok {
+			return nil, api.Errorf(http.StatusBadRequest, "status %q is none of live, ended, all, %s", name, strings.Join(all, ", "))
+		}
+		statuses = append(statuses, group...)
+	}
+	slices.Sort(statuses)
+	return slices.Compact(statuses), nil
+}
+
+// workflows returns the visible ones among the Workflows that have runs, in any Assembly.
+func (rs Runs) workflows(ctx context.Context, visible func(string) bool) ([]string, error) {
+	names, err := rs.Store.RunWorkflows(ctx)
+	return slices.DeleteFunc(names, func(name string) bool { return !visible(name) }), err
+}
+
+func (rs Runs) resolve(r *service.Request) (api.Resolved, error) {
+	prefix := r.URL.Query().Get("prefix")
+	resolved := api.Resolved{Prefix: prefix, RunIDs: []string{}}
+	if len(prefix) < api.MinPrefix {
+		return resolved, api.Errorf(http.StatusBadRequest, "prefix needs at least %d characters", api.MinPrefix)
+	}
+	low, high, ok := idRange(prefix)
+	if !ok {
+		return resolved, nil
+	}
+	workflows, err := rs.workflows(r.Context(), r.Caller.Observes)
+	if err != nil {
+		return resolved, err
+	}
+	ids, err := rs.Store.ResolveRuns(r.Context(), db.ResolveRunsParams{Low: low, High: high, Workflows: workflows, Page: maxResolved + 1})
+	resolved.Truncated = len(ids) > maxResolved
+	for _, id := range ids[:min(len(ids), maxResolved)] {
+		resolved.RunIDs = append(resolved.RunIDs, id.String())
+	}
+	return resolved, err
+}
+
+// idRange returns the least and greatest ids that start with prefix, if any can.
+func idRange(prefix string) (low, high uuid.UUID, ok bool) {
+	rest := min(len(prefix), len(uuid.Nil.String()))
+	low, lowErr := uuid.Parse(prefix + uuid.Nil.String()[rest:])
+	high, highErr := uuid.Parse(prefix + uuid.Max.String()[rest:])
+	return low, high, lowErr == nil && highErr == nil
+}

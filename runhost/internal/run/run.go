@@ -1,0 +1,106 @@
+// Package run starts, shows, lists and cancels runs, and deletes them once they are past retention.
+package run
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/service"
+	"jr2.local/machine"
+	"jr2.local/runhost/internal/step"
+	"jr2.local/runhost/internal/store"
+)
+
+// Runs reads runs.
+type Runs struct{ *step.Writer }
+
+// Mount serves the routes about runs.
+func Mount(s *service.Service, w *step.Writer) Runs {
+	runs := Runs{w}
+	s.Handle(api.StartRun, runs.start)
+	service.HandleJSON(s, api.CancelRun, runs.cancel)
+	service.HandleJSON(s, api.GetRun, runs.show)
+	service.HandleJSON(s, api.GetRunMachine, runs.showMachine)
+	service.HandleJSON(s, api.GetHistory, runs.history)
+	service.HandleJSON(s, api.ListRuns, runs.list)
+	service.HandleJSON(s, api.ResolveRun, runs.resolve)
+	service.HandleJSON(s, api.ObserveRuns, func(r *service.Request) ([]api.Observation, error) {
+		return runs.Live(r.Context(), r.Var("workflow"))
+	})
+
+	store.Sweep(s, "runs", func(ctx context.Context, page int64) (int64, error) {
+		return w.Store.DeleteEndedRuns(ctx, w.Store.Now().Add(-w.Settings.Get().Retain()), page)
+	})
+	return runs
+}
+
+func (rs Runs) start(w http.ResponseWriter, r *service.Request) error {
+	input, key, err := step.ReadRequest(r)
+	if err != nil {
+		return err
+	}
+	existing, err := rs.Start(r.Context(), step.Start{
+		Workflow: r.Var("workflow"), Input: input, Key: key, By: api.Starter{Kind: "caller", Record: r.Caller.Record},
+	})
+	if err != nil {
+		return err
+	}
+	status, id := http.StatusCreated, key.ID.String()
+	if existing {
+		status = http.StatusOK
+	}
+	w.Header().Set("Location", api.GetRun.URL(id))
+	return service.WriteJSON(w, status, api.Started{RunID: id, InstanceID: id, Existing: existing})
+}
+
+func (rs Runs) cancel(r *service.Request) (api.Moved, error) {
+	id, err := step.RunID(r)
+	if err != nil {
+		return api.Moved{}, err
+	}
+	body, _, err := step.ReadRequest(r)
+	if err != nil {
+		return api.Moved{}, err
+	}
+	if event, _ := body.(map[string]any); event["type"] != api.EventCancel {
+		return api.Moved{}, api.Errorf(http.StatusBadRequest, `this route takes only {"type":"CANCEL"}: any other event goes to a Gate`)
+	}
+	after, err := rs.Apply(r.Context(), step.Act{
+		Run: id, Key: step.NewKey(),
+		Admit: func(run *step.Run) error { return r.Admit(run.Workflow) },
+		Decide: func(d *step.Draft) error {
+			switch d.Status {
+			case api.StatusCancelled:
+				return nil
+			case api.StatusActive:
+				record := step.Record{Type: api.EventCancel, Sender: &r.Caller.Record}
+				return d.Step(step.Move{Cause: api.CauseCancel, Event: machine.Cancel{}, Record: record})
+			default:
+				return api.Errorf(http.StatusConflict, "the run has already ended as %s", d.Status)
+			}
+		},
+	})
+	return after.Moved(), err
+}
+
+// addressed loads the run in a request's path, if the route's rule admits the Caller to it.
+func (rs Runs) addressed(r *service.Request) (*step.Run, error) {
+	id, err := step.RunID(r)
+	if err != nil {
+		return nil, err
+	}
+	run, err := rs.Load(r.Context(), id)
+	if err != nil {
+		return nil, err
+	}
+	return run, r.Admit(run.Workflow)
+}
+
+func endedAt(at *time.Time) time.Time {
+	if at == nil {
+		return time.Time{}
+	}
+	return at.UTC()
+}

@@ -1,0 +1,107 @@
+package run
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
+	"jr2.local/kit/service"
+	"jr2.local/machine/def"
+	"jr2.local/runhost/internal/gate"
+	"jr2.local/runhost/internal/step"
+)
+
+// maxLive bounds the live runs that an observer is shown at once.
+const maxLive = 500
+
+func (rs Runs) show(r *service.Request) (status api.RunStatus, err error) {
+	run, err := rs.addressed(r)
+	if err != nil {
+		return status, err
+	}
+	status.Observation = run.Standing().Observation(run.ID, run.Workflow)
+	if r.Caller.May[caller.Answer].Opens(run.Workflow) {
+		status.Gates = gate.Answerable(run, r.Caller, rs.Store.Now())
+	}
+	if r.Caller.May[caller.Read].Opens(run.Workflow) {
+		status.Detail, err = rs.Detail(r.Context(), run)
+	}
+	return status, err
+}
+
+// Detail returns the part of a run that needs the read scope.
+func (rs Runs) Detail(ctx context.Context, run *step.Run) (*api.Detail, error) {
+	detail := &api.Detail{
+		InstanceID: run.Info.ID, Assembly: run.Assembly, Context: step.JSON(run.State.View(run.Machine).Context),
+		Fault: run.State.Fault, Reason: string(run.Reason),
+		StartedAt: run.StartedAt.UTC(), EndedAt: endedAt(run.EndedAt), StartedBy: run.Starter,
+	}
+	if run.State.Output != nil {
+		detail.Output = step.JSON(run.State.Output)
+	}
+	var err error
+	if run.Status == api.StatusCancelled {
+		if detail.CancelledBy, err = rs.lastSender(ctx, run); err != nil {
+			return nil, err
+		}
+	}
+	detail.Answers, err = rs.answers(ctx, run)
+	return detail, err
+}
+
+func (rs Runs) lastSender(ctx context.Context, run *step.Run) (*caller.Record, error) {
+	stored, err := rs.Store.GetStepRecord(ctx, run.ID, run.Version)
+	if err != nil {
+		return nil, err
+	}
+	record, err := step.DecodeRecord(stored)
+	return record.Sender, err
+}
+
+func (rs Runs) answers(ctx context.Context, run *step.Run) ([]api.Answer, error) {
+	rows, err := rs.Store.LastAnswers(ctx, run.ID, run.Version)
+	if err != nil {
+		return nil, err
+	}
+	answers := []api.Answer{}
+	for _, row := range slices.Backward(rows) {
+		record, err := step.DecodeRecord(row.Record)
+		if err != nil {
+			return nil, err
+		}
+		answers = append(answers, api.Answer{
+			Gate: record.Gate, Type: record.Type, At: row.At.UTC(), AnsweredBy: *record.Sender, Delivery: record.Delivery,
+		})
+	}
+	return answers, nil
+}
+
+func (rs Runs) showMachine(r *service.Request) (any, error) {
+	run, err := rs.addressed(r)
+	if err != nil {
+		return nil, err
+	}
+	if run.Workflow != r.Var("workflow") {
+		return nil, api.Errorf(http.StatusNotFound, "Workflow %q has no such run", r.Var("workflow"))
+	}
+	return def.Describe(run.Workflow, run.Machine), nil
+}
+
+// Live returns the states of a Workflow's newest live runs.
+func (rs Runs) Live(ctx context.Context, workflow string) ([]api.Observation, error) {
+	rows, err := rs.Store.LiveRunStates(ctx, workflow, maxLive)
+	if err != nil {
+		return nil, err
+	}
+	live := []api.Observation{}
+	for _, row := range rows {
+		record, err := step.DecodeRecord(row.Record)
+		if err != nil {
+			return nil, err
+		}
+		live = append(live, record.Observation(row.ID, workflow))
+	}
+	return live, nil
+}

@@ -1,0 +1,196 @@
+package step
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"jr2.local/kit/api"
+	"jr2.local/machine"
+	"jr2.local/machine/slot/gate"
+	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/store/db"
+)
+
+// maxReason bounds the words that a list of runs shows for one that went wrong.
+const maxReason = 500
+
+// Draft is a run with steps that are computed and not yet committed.
+type Draft struct {
+	*Run
+	// Now is the time of these steps. It never goes back within a run.
+	Now time.Time
+	// Key names the next event. Each step uses it up.
+	Key Key
+
+	writer   *Writer
+	trace    string
+	base     int64
+	deadline time.Time
+	stops    bool
+	change   store.Change
+}
+
+// Move is an event, and what history says of it.
+type Move struct {
+	Cause string
+	Event machine.Event
+	// Record needs the event's Type and whatever is known of its sender.
+	Record Record
+	// Fields are shown in history beside the event's type.
+	Fields map[string]any
+}
+
+// Draft opens a run for stepping, and fires the timers that are due, so that a late event never
+// beats its deadline.
+func (w *Writer) Draft(ctx context.Context, run *Run) (*Draft, error) {
+	d := w.newDraft(ctx, run)
+	d.deadline = run.Deadline()
+	if span := trace.SpanFromContext(ctx); span.IsRecording() {
+		span.AddLink(trace.LinkFromContext(Resume(context.Background(), run.Trace)))
+	}
+	// Only as many as were set before, since a timer that sets another at once would never let go.
+	for range run.State.Timers() {
+		timers := d.State.Timers()
+		if len(timers) == 0 || timers[0].At.After(d.Now) {
+			break
+		}
+		if err := d.Step(Move{Cause: api.CauseTimer, Event: machine.Timeout{}, Record: Record{Type: timers[0].Event}}); err != nil {
+			return nil, fmt.Errorf("fire a timer of run %s: %w", run.ID, err)
+		}
+	}
+	return d, nil
+}
+
+func (w *Writer) newDraft(ctx context.Context, run *Run) *Draft {
+	trace.SpanFromContext(ctx).SetAttributes(attribute.String("jr2.workflow", run.Workflow))
+	now := w.Store.Now()
+	if now.Before(run.SteppedAt) {
+		now = run.SteppedAt
+	}
+	return &Draft{Run: run, Now: now, Key: NewKey(), writer: w, trace: Traceparent(ctx), base: run.Version}
+}
+
+// Stepped reports whether there is anything to commit.
+func (d *Draft) Stepped() bool { return d.Version > d.base }
+
+// Step gives the Machine an event. After an error, which is the Machine's own, nothing has changed.
+func (d *Draft) Step(move Move) error {
+	next, todo, err := machine.Step(d.Machine, d.Info, d.State, move.Event, d.Now)
+	if err != nil {
+		return err
+	}
+	return d.take(move, next, todo)
+}
+
+// Note adds to history an event that changes no state.
+func (d *Draft) Note(move Move) error { return d.take(move, d.State, machine.Work{}) }
+
+func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error {
+	d.State, d.Status, d.SteppedAt = next, string(next.Status), d.Now
+	d.Version++
+
+	record, standing := move.Record, d.Standing()
+	record.Status, record.Value, record.Children = standing.Status, standing.Value, standing.Children
+	for _, mark := range record.Effects {
+		d.settle(mark)
+	}
+	for _, stopped := range todo.Stopped {
+		if _, ok := gate.Of(stopped); ok {
+			d.change.Closed = append(d.change.Closed, stopped.ID)
+			d.OpenGates--
+		} else if !d.ended(stopped.ID) { // A defect stops even the Effect whose outcome caused it.
+			record.Effects = append(record.Effects, d.stop(stopped))
+		}
+	}
+	for _, started := range todo.Started {
+		if opening, ok := gate.Of(started); ok {
+			d.open(started, opening)
+		} else {
+			record.Effects = append(record.Effects, d.intend(started))
+		}
+	}
+
+	event := map[string]any{"type": record.Type}
+	maps.Copy(event, move.Fields)
+	payload := Payload{Event: JSON(event)}
+	for _, emitted := range todo.Emitted {
+		record.Emitted = append(record.Emitted, fmt.Sprint(emitted["type"]))
+		payload.Emitted = append(payload.Emitted, JSON(emitted))
+	}
+	return d.remember(move.Cause, record, payload)
+}
+
+func (d *Draft) remember(cause string, record Record, payload Payload) (err error) {
+	row := db.Step{RunID: d.ID, Seq: d.Version, EventID: d.Key.ID, Digest: d.Key.Digest, At: d.Now, Workflow: d.Workflow, Cause: cause}
+	if row.Record, err = json.Marshal(record); err != nil {
+		return err
+	}
+	if row.Payload, err = json.Marshal(payload); err != nil {
+		return err
+	}
+	d.change.Steps = append(d.change.Steps, row)
+	d.Key = NewKey()
+	return nil
+}
+
+func (d *Draft) open(started machine.Invocation, opening gate.Opening) {
+	row := db.Gate{Opening: started.ID, RunID: d.ID, Workflow: d.Workflow, Name: opening.Name, OpenedAt: d.Now}
+	if opening.Listener != "" {
+		row.Listener, row.Key = ListenerID(d.Assembly, d.Workflow, opening.Listener), KeyDigest(opening.Key)
+	}
+	d.change.Opened = append(d.change.Opened, row)
+	d.OpenGates++
+}
+
+// ListenerID names a Gate slot in the index of open Gates.
+func ListenerID(assembly, workflow, slot string) string {
+	return assembly + "/" + workflow + "/" + slot
+}
+
+// KeyDigest is how that index holds a Gate's key, which may be any text of any length.
+func KeyDigest(key string) []byte {
+	digest := sha256.Sum256([]byte(key))
+	return digest[:]
+}
+
+// seal adds the run's own row and its timer's to the change.
+func (d *Draft) seal() (err error) {
+	if !d.Stepped() {
+		return nil
+	}
+	if d.Snapshot, err = d.State.Encode(); err != nil {
+		return fmt.Errorf("save the snapshot of run %s: %w", d.ID, err)
+	}
+	d.Reason = []byte(fmt.Sprintf("%.*s", maxReason, reason(d.State)))
+	if d.base == 0 {
+		d.change.Started = []db.Run{d.Run.Run}
+	} else {
+		d.change.Stepped = []db.Run{d.Run.Run}
+	}
+
+	// A run has one work row, for its earliest timer. The snapshot holds the rest.
+	fired := slices.ContainsFunc(d.change.Steps, func(s db.Step) bool { return s.Cause == api.CauseTimer })
+	switch deadline := d.Deadline(); {
+	case deadline.Equal(d.deadline) && !fired:
+	case deadline.IsZero():
+		d.change.Dropped = append(d.change.Dropped, d.writer.Timers.Row(d.Info.ID))
+	default:
+		d.change.Scheduled = append(d.change.Scheduled, d.writer.Timers.Due(d.Info.ID, deadline))
+	}
+	return nil
+}
+
+func reason(s *machine.Snapshot) string {
+	if failure, ok := s.Output.(map[string]any); ok && s.Status == machine.Failed {
+		return fmt.Sprint(failure["reason"])
+	}
+	return s.Fault
+}

@@ -1,0 +1,53 @@
+package step
+
+import (
+	"slices"
+
+	"jr2.local/kit/api"
+	"jr2.local/machine"
+	"jr2.local/runhost/internal/store/db"
+)
+
+// The states of a row of the Effect ledger. They are stored.
+const (
+	EffectIntent   = "intent"
+	EffectSettled  = "settled"
+	EffectStopping = "stopping"
+	EffectAborted  = "aborted"
+)
+
+// intend writes an Effect's intent, naming a boot if one is ready, under this replica's lease.
+func (d *Draft) intend(started machine.Invocation) api.EffectMark {
+	request := started.Request
+	intent := db.Effect{
+		ID: started.ID, RunID: d.ID, Slot: started.Src, Kind: request.Kind, State: EffectIntent,
+		Idempotent: request.Idempotent, TimeoutMs: request.Timeout.Milliseconds(), Request: request.Body, Trace: d.trace,
+	}
+	d.writer.Boots.Place(&intent)
+	d.change.Intents = append(d.change.Intents, intent)
+	d.change.Scheduled = append(d.change.Scheduled, d.writer.Effects.Leased(intent.ID))
+	return api.EffectMark{Effect: started.ID, Slot: started.Src, Stage: api.StageStarted}
+}
+
+// settle commits an Effect's outcome with the transition that it causes.
+func (d *Draft) settle(mark api.EffectMark) {
+	d.change.Ended = append(d.change.Ended, db.Effect{ID: mark.Effect, State: EffectSettled, Outcome: mark.Outcome})
+	d.change.Dropped = append(d.change.Dropped, d.writer.Effects.Row(mark.Effect))
+}
+
+// stop takes an Effect from whoever is sending it, and queues the stop that bars it at its boot.
+func (d *Draft) stop(stopped machine.Invocation) api.EffectMark {
+	id, state := stopped.ID, EffectStopping
+	if i := slices.IndexFunc(d.change.Scheduled, func(w db.Work) bool { return w.ID == id }); i >= 0 {
+		// It began in this same draft, so nobody has heard of it.
+		d.change.Scheduled, state = slices.Delete(d.change.Scheduled, i, i+1), EffectAborted
+	} else {
+		d.change.Scheduled, d.stops = append(d.change.Scheduled, d.writer.Effects.Due(id, d.Now)), true
+	}
+	d.change.Ended = append(d.change.Ended, db.Effect{ID: id, State: state})
+	return api.EffectMark{Effect: id, Slot: stopped.Src, Stage: api.StageAborted}
+}
+
+func (d *Draft) ended(effect string) bool {
+	return slices.ContainsFunc(d.change.Ended, func(e db.Effect) bool { return e.ID == effect })
+}

@@ -1,0 +1,89 @@
+package step
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"jr2.local/kit/api"
+	"jr2.local/machine"
+	"jr2.local/machine/def"
+	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/store/db"
+)
+
+// Run is a run's row, opened on the Machine of its own Assembly.
+type Run struct {
+	db.Run
+	Machine *def.Machine
+	State   *machine.Snapshot
+	Info    machine.Run
+	Starter api.Starter
+}
+
+// Load reads a run, or returns a 404.
+func (w *Writer) Load(ctx context.Context, id uuid.UUID) (*Run, error) {
+	row, err := w.Store.GetRun(ctx, id)
+	if store.NotFound(err) {
+		return nil, noSuchRun(id.String())
+	} else if err != nil {
+		return nil, err
+	}
+	return w.open(ctx, row)
+}
+
+// LoadAll reads those of the runs that exist.
+func (w *Writer) LoadAll(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]*Run, error) {
+	rows, err := w.Store.GetRuns(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	runs := make(map[uuid.UUID]*Run, len(rows))
+	for _, row := range rows {
+		if runs[row.ID], err = w.open(ctx, row); err != nil {
+			return nil, err
+		}
+	}
+	return runs, nil
+}
+
+func (w *Writer) open(ctx context.Context, row db.Run) (*Run, error) {
+	held, err := w.Catalog.Get(ctx, row.Assembly)
+	if err != nil {
+		return nil, err
+	}
+	run := &Run{Run: row, Machine: held.Workflows[row.Workflow]}
+	if err := json.Unmarshal(row.StartedBy, &run.Starter); err != nil {
+		return nil, fmt.Errorf("read who started run %s: %w", row.ID, err)
+	}
+	run.State, err = machine.DecodeSnapshot(row.Snapshot)
+	if errors.Is(err, machine.ErrNewerFormat) {
+		return nil, api.Unavailable("this replica is older than the run: try again", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("read the snapshot of run %s: %w", row.ID, err)
+	}
+	run.Info = w.info(run)
+	return run, nil
+}
+
+func (w *Writer) info(r *Run) machine.Run {
+	id := r.ID.String()
+	startedBy := fields(r.Starter.Record)
+	startedBy["kind"] = r.Starter.Kind
+	return machine.Run{ID: id, Workflow: r.Workflow, URL: w.Settings.Get().URL + api.GetRun.URL(id), StartedBy: startedBy}
+}
+
+// Active reports whether the run has yet to end.
+func (r *Run) Active() bool { return r.Status == api.StatusActive }
+
+// Deadline is when the run's earliest timer falls due. It is zero if there is none.
+func (r *Run) Deadline() time.Time {
+	if timers := r.State.Timers(); len(timers) > 0 {
+		return timers[0].At
+	}
+	return time.Time{}
+}

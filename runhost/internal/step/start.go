@@ -1,0 +1,88 @@
+package step
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/service"
+	"jr2.local/machine"
+	"jr2.local/runhost/internal/assembly"
+	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/store/db"
+)
+
+// Start is a request for a new run.
+type Start struct {
+	Workflow string
+	Input    any
+	By       api.Starter
+	// Key's ID becomes the run's, so the runs table itself refuses a second start under one key.
+	Key Key
+}
+
+// Start commits a run's first step under the current Assembly. existing reports that an earlier
+// request with the same Key did so.
+func (w *Writer) Start(ctx context.Context, start Start) (existing bool, err error) {
+	ctx, span := tracer.Start(ctx, "step")
+	defer span.End()
+	ctx = service.WithRun(ctx, start.Key.ID.String())
+
+	unlock, err := w.Lock(ctx, start.Key.ID)
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+
+	// Most starts are new and under the Assembly that this replica knows, and so need no read.
+	// Whatever goes wrong with that guess is settled below, against what Postgres holds.
+	var guess error
+	if latest := w.Catalog.Latest(); latest != nil {
+		if guess = w.startUnder(ctx, latest, start); guess == nil {
+			return false, nil
+		}
+	}
+	err = store.Retry(ctx, func(doubt bool) error {
+		if errors.Is(guess, store.ErrDoubt) && !doubt {
+			return guess
+		}
+		_, taken, err := w.Find(ctx, start.Key.ID, start.Key)
+		if taken || err != nil {
+			existing = !doubt
+			return err
+		}
+		current, err := w.Catalog.Current(ctx)
+		if err != nil {
+			return err
+		}
+		return w.startUnder(ctx, current, start)
+	})
+	return existing, err
+}
+
+func (w *Writer) startUnder(ctx context.Context, a *assembly.Assembly, start Start) (err error) {
+	run := &Run{Run: db.Run{ID: start.Key.ID, Workflow: start.Workflow, Assembly: a.Hash}, Starter: start.By}
+	if run.Machine, err = a.Workflow(start.Workflow); err != nil {
+		return err
+	}
+	if run.StartedBy, err = json.Marshal(start.By); err != nil {
+		return err
+	}
+	run.Info = w.info(run)
+
+	d := w.newDraft(ctx, run)
+	d.Key, d.Trace = start.Key, d.trace
+	first, todo, err := machine.Start(d.Machine, d.Info, start.Input, d.Now)
+	if bad, ok := errors.AsType[*machine.InputError](err); ok {
+		return api.Errorf(http.StatusBadRequest, "%v", bad)
+	} else if err != nil {
+		return err
+	}
+	move := Move{Cause: api.CauseStart, Record: Record{Type: "start", Sender: &start.By.Record}, Fields: map[string]any{"input": start.Input}}
+	if err := d.take(move, first, todo); err != nil {
+		return err
+	}
+	return w.Commit(ctx, store.Change{}, d)
+}

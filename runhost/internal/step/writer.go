@@ -1,0 +1,178 @@
+// Package step is the only writer of snapshots.
+//
+// A step is computed outside any transaction, on a [Draft], and committed in one: the snapshot with
+// its Gates, timer, Effect intents and history. Any replica steps any run. Of two steps computed from
+// one snapshot, one commits, and the other is computed again.
+package step
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/config"
+	"jr2.local/kit/service"
+	"jr2.local/runhost/internal/assembly"
+	"jr2.local/runhost/internal/boot"
+	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/store/db"
+	"jr2.local/runhost/internal/work"
+)
+
+var (
+	tracer = otel.Tracer("jr2.local/runhost/step")
+
+	stepsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "jr2_steps_total", Help: "Committed steps, by Workflow and cause.",
+	}, []string{"workflow", "cause"})
+	endedTotal = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "jr2_runs_ended_total", Help: "Runs that ended, by Workflow and status.",
+	}, []string{"workflow", "status"})
+)
+
+// Writer steps runs.
+type Writer struct {
+	Store    *store.Store
+	Catalog  *assembly.Catalog
+	Settings *service.Live[config.Runhost]
+	Boots    *boot.Tracker
+	Timers   *work.Queue
+	Effects  *work.Queue
+	// Send begins an Effect whose intent this replica has just committed.
+	Send func(context.Context, work.Lease, db.Effect) error
+	// Wake tells the feeds that a run has stepped.
+	Wake func(workflow string, run uuid.UUID)
+
+	locks locks
+}
+
+// Act is one event for one run.
+type Act struct {
+	Run uuid.UUID
+	// Key names the event before its first try, so that a repeat is found and not taken again.
+	Key Key
+	// Admit, if set, may refuse the sender before anything else is done.
+	Admit func(*Run) error
+	// Decide steps the draft, whose due timers have fired, or refuses. It is called again whenever
+	// another commit comes first.
+	Decide func(*Draft) error
+}
+
+// Apply commits what act decides, and returns the record of where the run then stood. The due
+// timers commit even if act refuses.
+func (w *Writer) Apply(ctx context.Context, act Act) (after Record, err error) {
+	ctx, span := tracer.Start(ctx, "step")
+	defer span.End()
+	ctx = service.WithRun(ctx, act.Run.String())
+
+	unlock, err := w.Lock(ctx, act.Run)
+	if err != nil {
+		return after, err
+	}
+	defer unlock()
+
+	var tried int64 // The version that the last commit built on.
+	err = store.Retry(ctx, func(doubt bool) error {
+		run, err := w.Load(ctx, act.Run)
+		if err != nil {
+			return err
+		}
+		if act.Admit != nil {
+			if err := act.Admit(run); err != nil {
+				return err
+			}
+		}
+		if act.Key.Repeatable() || doubt {
+			var taken bool
+			if after, taken, err = w.Find(ctx, act.Run, act.Key); taken || err != nil {
+				return err
+			}
+		}
+		d, err := w.Draft(ctx, run)
+		if err != nil {
+			return err
+		}
+		d.Key = act.Key
+		refusal := act.Decide(d)
+		if after = d.Standing(); !d.Stepped() {
+			if doubt && d.base == tried {
+				return store.ErrDoubt // The lost commit can still land, so a refusal could be a lie.
+			}
+			return refusal
+		}
+		tried = d.base
+		if err := w.Commit(ctx, store.Change{}, d); err != nil {
+			return err
+		}
+		return refusal
+	})
+	return after, err
+}
+
+// Find looks for the step that took an event.
+func (w *Writer) Find(ctx context.Context, run uuid.UUID, key Key) (record Record, taken bool, err error) {
+	row, err := w.Store.FindStep(ctx, run, key.ID)
+	if store.NotFound(err) {
+		return record, false, nil
+	} else if err != nil {
+		return record, false, err
+	}
+	if !bytes.Equal(row.Digest, key.Digest) {
+		return record, false, api.Errorf(http.StatusUnprocessableEntity, "this Idempotency-Key was used with another request: send a new key")
+	}
+	record, err = DecodeRecord(row.Record)
+	return record, true, err
+}
+
+// Commit writes the drafts and others in one transaction, and then begins the work that they call for.
+// The caller holds the runs' locks.
+func (w *Writer) Commit(ctx context.Context, others store.Change, drafts ...*Draft) error {
+	for _, d := range drafts {
+		if err := d.seal(); err != nil {
+			return err
+		}
+		others.Add(d.change)
+	}
+	if err := w.Store.Commit(ctx, others); err != nil {
+		return err
+	}
+	for _, d := range drafts {
+		if d.Stepped() {
+			w.committed(ctx, d)
+		}
+	}
+	return nil
+}
+
+func (w *Writer) committed(ctx context.Context, d *Draft) {
+	for _, intent := range d.change.Intents {
+		if !d.ended(intent.ID) {
+			w.Effects.Begin(ctx, intent.ID, func(ctx context.Context, l work.Lease) error { return w.Send(ctx, l, intent) })
+		}
+	}
+	if d.stops {
+		w.Effects.Expect(d.Now)
+	}
+	if deadline := d.Deadline(); !deadline.IsZero() {
+		w.Timers.Expect(deadline)
+	}
+	w.Wake(d.Workflow, d.ID)
+
+	for _, step := range d.change.Steps {
+		stepsTotal.WithLabelValues(d.Workflow, step.Cause).Inc()
+	}
+	if !d.Active() {
+		endedTotal.WithLabelValues(d.Workflow, d.Status).Inc()
+	}
+	if d.Status == api.StatusError {
+		// The fault can quote users' data, so it stays with the run.
+		slog.WarnContext(service.WithRun(ctx, d.Info.ID), "a run ended in a defect", "workflow", d.Workflow)
+	}
+}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"jr2.local/kit/service"
+)
+
+const (
+	clockPeriod = 500 * time.Millisecond
+	// After this long without a reading, the replica reports itself unready.
+	clockStale = 3 * time.Second
+)
+
+// reading ties Postgres's clock to this process's monotonic one.
+type reading struct {
+	postgres, local time.Time
+	// error is how far off the reading can be: half its round trip.
+	error time.Duration
+	// answered is when Postgres last answered, whether or not that reading was kept.
+	answered time.Time
+}
+
+// Now returns the time on Postgres's clock, which all replicas share, with no round trip.
+func (s *Store) Now() time.Time {
+	r := s.clock.Load()
+	return r.postgres.Add(time.Since(r.local)).UTC().Truncate(time.Microsecond)
+}
+
+func (s *Store) readClock(ctx context.Context) error {
+	asked := time.Now()
+	postgres, err := s.Queries.Now(ctx)
+	if err != nil {
+		return err
+	}
+	half := time.Since(asked) / 2
+	fresh := reading{postgres, asked.Add(half), half, time.Now()}
+	// Under load a reading is vague. Keep a sharper one for as long as the two agree.
+	if old := s.clock.Load(); old != nil && old.error < half {
+		if drift := postgres.Sub(old.postgres) - fresh.local.Sub(old.local); drift.Abs() <= half+old.error {
+			fresh.postgres, fresh.local, fresh.error = old.postgres, old.local, old.error
+		}
+	}
+	s.clock.Store(&fresh)
+	return nil
+}
+
+func (s *Store) followClock(ctx context.Context) {
+	service.Every(ctx, clockPeriod, func() { _ = s.readClock(ctx) }) // Readiness reports the failure.
+}
+
+func (s *Store) reachable(context.Context) error {
+	if time.Since(s.clock.Load().answered) > clockStale {
+		return errors.New("no answer from Postgres")
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel/attribute"
+
+	"jr2.local/kit/api"
+	"jr2.local/runhost/internal/store/db"
+)
+
+const (
+	// While one group waits for the disk, the next is being written.
+	committers = 2
+	maxGroup   = 256
+	// A group stops growing at this size.
+	maxGroupBytes = 4 << 20
+	maxWaiting    = 8192
+	commitTimeout = 10 * time.Second
+)
+
+// Why a commit may fail. Both are 503s, for a caller that gives up.
+var (
+	// ErrConflict reports that another commit came first. Nothing was written: read again.
+	ErrConflict = api.Unavailable("other requests kept changing this first: try again", nil)
+	// ErrDoubt reports a commit whose answer was lost. It may have been written, or may yet be.
+	ErrDoubt = api.Unavailable("the database did not say whether this was saved: send it again with the same Idempotency-Key", nil)
+)
+
+var groupSize = promauto.NewHistogram(prometheus.HistogramOpts{
+	Name: "jr2_commit_group_size", Help: "Changes that shared one commit.", Buckets: prometheus.ExponentialBuckets(1, 2, 9),
+})
+
+type pending struct {
+	change Change
+	done   chan sent
+}
+
+// sent is one pipeline's trip to Postgres.
+type sent struct {
+	statements []*pgx.QueuedQuery
+	began      time.Time
+	changes    int
+	err        error
+}
+
+// Commit writes c in one transaction, which changes of other runs may share, and returns once it
+// is on disk. It outlasts ctx, so that a client that hangs up causes no doubt.
+func (s *Store) Commit(ctx context.Context, c Change) error {
+	p := &pending{c, make(chan sent, 1)}
+	select {
+	case s.commits <- p:
+	default:
+		return api.Errorf(http.StatusServiceUnavailable, "too many changes are waiting for the database: try again")
+	}
+	var result sent
+	select {
+	case result = <-p.done:
+	case <-s.closed:
+		return ErrDoubt
+	}
+	if result.changes > 1 && errorCode(result.err) != "" {
+		// One change may have spoiled the group.
+		result = s.send(context.WithoutCancel(ctx), c, 1)
+	}
+	for _, statement := range result.statements {
+		recordStatement(ctx, statement.SQL, result.began, result.err, attribute.Int("jr2.commit.changes", result.changes))
+	}
+	return classify(result.err)
+}
+
+func classify(err error) error {
+	switch errorCode(err) {
+	case "23505", "23502", "40001", "40P01", "55P03": // Unique, not null, serialization, deadlock, lock timeout.
+		return ErrConflict
+	}
+	if err != nil {
+		return &api.Error{Status: ErrDoubt.Status, Message: ErrDoubt.Message, Cause: fmt.Errorf("%w: %w", ErrDoubt, err)}
+	}
+	return nil
+}
+
+// commitGroups commits whatever has gathered while it was busy. It never waits for more, so a lone
+// step is not delayed.
+func (s *Store) commitGroups(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case first := <-s.commits:
+			group := s.gather(first)
+			var all Change
+			for _, p := range group {
+				all.Add(p.change)
+			}
+			result := s.send(ctx, all, len(group))
+			for _, p := range group {
+				p.done <- result
+			}
+		}
+	}
+}
+
+func (s *Store) gather(first *pending) []*pending {
+	group := []*pending{first}
+	for size := first.change.size(); len(group) < maxGroup && size < maxGroupBytes; {
+		select {
+		case next := <-s.commits:
+			group = append(group, next)
+			size += next.change.size()
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+// send writes c in one round trip. Postgres runs a pipeline as one transaction.
+func (s *Store) send(ctx context.Context, c Change, changes int) sent {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	var batch pgx.Batch
+	c.queue(ctx, db.New(pipeline{batch: &batch}))
+	began := time.Now()
+	err := s.pool.SendBatch(ctx, &batch).Close()
+	groupSize.Observe(float64(changes))
+	return sent{batch.QueuedQueries, began, changes, err}
+}
+
+// pipeline lets sqlc's :exec queries join a batch.
+type pipeline struct {
+	db.DBTX
+	batch *pgx.Batch
+}
+
+func (p pipeline) Exec(_ context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
+	p.batch.Queue(sql, args...)
+	return pgconn.CommandTag{}, nil
+}

@@ -1,0 +1,34 @@
+-- name: InsertDelivery :exec
+INSERT INTO deliveries (id, hook, at, line, status, claimed, delivery, digest, kind, key, on_behalf_of, detail, outcome, payload)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14);
+
+-- name: FindClaim :one
+SELECT d.id, d.outcome FROM deliveries d WHERE d.claimed AND d.hook = @hook AND d.delivery = @delivery
+UNION ALL
+SELECT d.id, d.outcome FROM deliveries d WHERE d.claimed AND d.hook = @hook AND d.digest = @digest
+LIMIT 1;
+
+-- name: GetDelivery :one
+SELECT * FROM deliveries WHERE id = $1;
+
+-- name: GetDeliveryOutcome :one
+SELECT outcome FROM deliveries WHERE id = $1;
+
+-- name: AdvanceDelivery :exec
+-- A holder that another has overtaken sets NULL, which fails its whole commit.
+UPDATE deliveries
+SET reached = CASE WHEN reached = @was::text AND line = 'pending' THEN @reached::text END,
+    line = @line::text, outcome = @outcome, payload = CASE WHEN @line::text = 'pending' THEN payload ELSE '' END
+WHERE id = @id;
+
+-- name: ListDeliveries :many
+SELECT at, line, status, delivery, digest, key, on_behalf_of, detail, outcome FROM deliveries
+WHERE hook = @hook
+ORDER BY at DESC
+LIMIT @page::bigint;
+
+-- name: DeleteOldDeliveries :execrows
+DELETE FROM deliveries WHERE id IN (
+    SELECT d.id FROM deliveries d WHERE d.at < @before::timestamptz AND d.line <> 'pending'
+    LIMIT @page::bigint FOR UPDATE SKIP LOCKED
+);

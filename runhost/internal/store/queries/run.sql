@@ -1,0 +1,63 @@
+-- name: Now :one
+SELECT clock_timestamp()::timestamptz;
+
+-- name: GetRun :one
+SELECT * FROM runs WHERE id = $1;
+
+-- name: GetRuns :many
+SELECT * FROM runs WHERE id = ANY(@id::uuid[]);
+
+-- name: RunWorkflows :many
+-- One index probe for each name, however many runs there are.
+WITH RECURSIVE names AS (
+    SELECT min(workflow) AS name FROM runs
+    UNION ALL
+    SELECT (SELECT min(r.workflow) FROM runs r WHERE r.workflow > names.name) FROM names WHERE names.name IS NOT NULL
+)
+SELECT name::text FROM names WHERE name IS NOT NULL;
+
+-- name: ListRuns :many
+-- Takes a page from each Workflow and status, and merges them.
+SELECT r.id, r.workflow, r.assembly, r.status, r.open_gates, r.started_at, r.ended_at, r.started_by, r.reason
+FROM (SELECT unnest(@workflows::text[]) AS name) w
+CROSS JOIN (SELECT unnest(@statuses::text[]) AS name) s
+CROSS JOIN LATERAL (
+    SELECT * FROM runs
+    WHERE runs.workflow = w.name AND runs.status = s.name AND runs.started_at >= @since::timestamptz
+      AND (runs.started_at, runs.id) < (@before_at::timestamptz, @before_id::uuid)
+    ORDER BY runs.started_at DESC, runs.id DESC
+    LIMIT @page::bigint
+) r
+ORDER BY r.started_at DESC, r.id DESC
+LIMIT @page::bigint;
+
+-- name: ResolveRuns :many
+SELECT id FROM runs
+WHERE id BETWEEN @low::uuid AND @high::uuid AND array_position(@workflows::text[], workflow) IS NOT NULL
+ORDER BY id
+LIMIT @page::bigint;
+
+-- name: LiveRunStates :many
+SELECT r.id, s.record
+FROM (
+    SELECT id, version, started_at FROM runs
+    WHERE runs.workflow = @workflow::text AND runs.status = 'active'
+    ORDER BY runs.started_at DESC, runs.id DESC
+    LIMIT @page::bigint
+) r
+JOIN steps s ON s.run_id = r.id AND s.seq = r.version
+ORDER BY r.started_at DESC, r.id DESC;
+
+-- name: DeleteEndedRuns :one
+WITH old AS (
+    SELECT r.id FROM assemblies a
+    CROSS JOIN LATERAL (
+        SELECT runs.id FROM runs WHERE runs.assembly = a.hash AND runs.ended_at < @before::timestamptz
+        LIMIT @page::bigint FOR UPDATE SKIP LOCKED
+    ) r
+    LIMIT @page::bigint
+),
+old_steps AS (DELETE FROM steps WHERE run_id IN (SELECT id FROM old)),
+old_effects AS (DELETE FROM effects WHERE run_id IN (SELECT id FROM old)),
+old_runs AS (DELETE FROM runs WHERE id IN (SELECT id FROM old))
+SELECT count(*) FROM old;

@@ -10,7 +10,7 @@ import (
 	"jr2.local/cli/internal/compile"
 	"jr2.local/cli/internal/instance"
 	"jr2.local/machine/scenario"
-	src "jr2.local/machine/source"
+	"jr2.local/machine/source"
 )
 
 func newCheck() *cobra.Command {
@@ -26,7 +26,7 @@ func newCheck() *cobra.Command {
 					_, found := scenario.Run(plan.Assembly, file, data)
 					problems = append(problems, found...)
 				} else {
-					src.Parse(file, data, &problems) // Its steps mean nothing without a Machine.
+					source.Parse(file, data, &problems) // Its steps mean nothing without a Machine.
 				}
 			}
 			out := cmd.ErrOrStderr()
@@ -45,7 +45,7 @@ func newCheck() *cobra.Command {
 }
 
 // compileHere compiles the Instance that the working folder is in.
-func compileHere() (*compile.Plan, src.Problems, error) {
+func compileHere() (*compile.Plan, source.Problems, error) {
 	root, err := instance.Find(".")
 	if err != nil {
 		return nil, nil, err
@@ -56,7 +56,7 @@ func compileHere() (*compile.Plan, src.Problems, error) {
 }
 
 // reportProblems prints problems in order, and returns errReported if any is an error.
-func reportProblems(out io.Writer, problems src.Problems) error {
+func reportProblems(out io.Writer, problems source.Problems) error {
 	problems.Sort()
 	for _, problem := range problems {
 		fmt.Fprintln(out, problem)
@@ -68,8 +68,8 @@ func reportProblems(out io.Writer, problems src.Problems) error {
 	return nil
 }
 
-func withoutWarnings(problems src.Problems) src.Problems {
-	return slices.DeleteFunc(slices.Clone(problems), func(p src.Problem) bool { return p.Warning })
+func withoutWarnings(problems source.Problems) source.Problems {
+	return slices.DeleteFunc(slices.Clone(problems), func(p source.Problem) bool { return p.Warning })
 }
 
 func count(n int, noun string) string {

@@ -12,7 +12,7 @@ import (
 	"jr2.local/cli/internal/render"
 	"jr2.local/machine/load"
 	"jr2.local/machine/scenario"
-	src "jr2.local/machine/source"
+	"jr2.local/machine/source"
 )
 
 func newTest() *cobra.Command {
@@ -50,7 +50,7 @@ func scenarioFiles(plan *compile.Plan, workflows []string) (files []string, err 
 		case plan.Assembly.Machines[name] != nil:
 			return nil, fmt.Errorf("%s has no scenarios: write them in workflows/%[1]s.test.yaml", name)
 		default:
-			hint := src.Suggest(name, slices.Collect(maps.Keys(plan.Assembly.Machines)))
+			hint := source.Suggest(name, slices.Collect(maps.Keys(plan.Assembly.Machines)))
 			return nil, usagef("%s", strings.TrimSuffix(fmt.Sprintf("unknown Workflow %q; %s", name, hint), "; "))
 		}
 	}
@@ -61,7 +61,7 @@ func runScenarios(cmd *cobra.Command, plan *compile.Plan, files []string) error 
 	var (
 		out            = cmd.OutOrStdout()
 		passed, failed int
-		problems       src.Problems
+		problems       source.Problems
 	)
 	for _, file := range files {
 		results, found := scenario.Run(plan.Assembly, file, plan.Scenarios[file])

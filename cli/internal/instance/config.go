@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"jr2.local/kit/caller"
 	"jr2.local/kit/config"
 	"jr2.local/machine/source"
@@ -74,11 +76,15 @@ func readConfig(root string, node *source.Node, problems *source.Problems) Confi
 	return r.config
 }
 
-var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
+var (
+	accent     = regexp.MustCompile(`\p{Mn}`)
+	notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
+)
 
 // label makes a DNS label of text, which is empty if nothing of text fits in one.
 func label(text string, limit int) string {
-	text = strings.TrimLeft(notInLabel.ReplaceAllString(strings.ToLower(text), "-"), "-")
+	text = accent.ReplaceAllString(norm.NFD.String(strings.ToLower(text)), "")
+	text = strings.TrimLeft(notInLabel.ReplaceAllString(text, "-"), "-")
 	return strings.TrimRight(text[:min(len(text), limit)], "-")
 }
 

@@ -15,8 +15,8 @@ const (
 	// A process that ends sooner than settled is in a crash loop, and each restart waits longer.
 	settled            = 2 * time.Second
 	minPause, maxPause = 50 * time.Millisecond, 5 * time.Second
-	// The last processes of a killed `jr2 dev` may need a moment to let go of the data.
-	startTries = 6
+	// A store gets more tries, since that of a killed `jr2 dev` may take seconds to let go of the data.
+	startTries, storeStartTries = 3, 8
 )
 
 // child is one process that is kept running, at the same addresses.
@@ -27,6 +27,8 @@ type child struct {
 	program local.Program
 	log     *processLog
 	system  *system
+	// tries is how many early ends show that the process cannot start.
+	tries int32
 
 	current atomic.Pointer[local.Process]
 	// crashes counts the early ends in a row.
@@ -34,8 +36,6 @@ type child struct {
 	// release ends the restarts. It is nil while the child is stopped.
 	release func()
 }
-
-func (c *child) started() bool { return c.release != nil }
 
 // start runs the process, and again whenever it ends, until stop.
 func (c *child) start() error {
@@ -91,7 +91,7 @@ func (c *child) supervise(ctx context.Context) {
 func (c *child) await(ctx context.Context) error {
 	err := converge.Await(ctx, func(ctx context.Context) error {
 		err := c.program.Ready(ctx)
-		if err != nil && c.crashes.Load() >= startTries {
+		if err != nil && c.crashes.Load() >= c.tries {
 			return converge.Permanent(c.log.lastWords())
 		}
 		return err
@@ -105,7 +105,7 @@ func (c *child) await(ctx context.Context) error {
 
 // stop lets the process finish its work for as long as ctx lasts.
 func (c *child) stop(ctx context.Context) {
-	if !c.started() {
+	if c.release == nil {
 		return
 	}
 	c.release()

@@ -108,7 +108,7 @@ func (s *system) reserve() (*local.Port, error) {
 }
 
 func (s *system) newChild(process devstate.Process, n int, program local.Program) (c *child, err error) {
-	c = &child{Process: process, label: fmt.Sprintf("%s-%d", process.Name, n), program: program, system: s}
+	c = &child{Process: process, label: fmt.Sprintf("%s-%d", process.Name, n), program: program, system: s, tries: startTries}
 	c.log, err = openLog(s.root, c.label, s.console)
 	return c, err
 }
@@ -128,7 +128,7 @@ func (s *system) prepareStore(name, own string, prepare func(string, *local.Port
 	}
 	c, err := s.newChild(devstate.Process{Name: name, Address: port.Address()}, 1, server.Program)
 	if err == nil {
-		s.stores = append(s.stores, c)
+		c.tries, s.stores = storeStartTries, append(s.stores, c)
 	}
 	return secret.New(server.URL), err
 }

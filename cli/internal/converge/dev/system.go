@@ -40,6 +40,7 @@ type system struct {
 
 	// caBundle is what the Instance trusts, and trusted what the processes were started with.
 	caBundle, trusted string
+	launched          bool
 
 	mu sync.Mutex
 	// url is set while dev.json is kept.
@@ -66,8 +67,8 @@ func (s *system) Apply(ctx context.Context, folders map[api.Service]config.Files
 	if err := s.writeEnvoy(s.caBundle); err != nil {
 		return err
 	}
-	if !s.services[0].started() {
-		s.trusted = s.caBundle
+	if !s.launched {
+		s.launched, s.trusted = true, s.caBundle
 		return startAll(ctx, s.services)
 	}
 	if s.trusted == s.caBundle {

@@ -82,7 +82,8 @@ func (d door) repeat(ctx context.Context, in api.Delivery) (api.Outcome, error) 
 	outcome := api.NewOutcome(in.ID)
 	outcome.Seen = true
 	_, err := d.log(ctx, api.HookLine{
-		Hook: in.Hook, Kind: api.LineSeen, Status: http.StatusOK, Delivery: in.ID, Digest: in.Digest, Key: in.Key, OnBehalfOf: in.OnBehalfOf,
+		Hook: in.Hook, Kind: api.LineSeen, Status: http.StatusOK, Delivery: in.ID, Digest: in.Digest,
+		Key: in.Key, OnBehalfOf: in.OnBehalfOf, Outcome: &outcome,
 	})
 	return outcome, err
 }

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sync/errgroup"
+
+	"jr2.local/e2e/system"
+)
+
+// result is one level of concurrency.
+type result struct {
+	callers int
+	elapsed time.Duration
+	// latencies has one entry for each run, in rising order.
+	latencies []time.Duration
+	// cpu is the seconds that each program spent. It is empty where there is no /proc.
+	cpu map[string]float64
+}
+
+// measure warms up connections and caches, and then keeps callers busy for duration.
+func measure(ctx context.Context, s *system.System, once func(context.Context) error, callers int, duration time.Duration) (result, error) {
+	r := result{callers: callers}
+	if _, err := load(ctx, once, callers, duration/5); err != nil {
+		return r, err
+	}
+	before, err := cpuSeconds(s)
+	if err != nil {
+		return r, err
+	}
+	began := time.Now()
+	if r.latencies, err = load(ctx, once, callers, duration); err != nil {
+		return r, err
+	}
+	r.elapsed = time.Since(began)
+	slices.Sort(r.latencies)
+	r.cpu, err = cpuSeconds(s)
+	for name := range r.cpu {
+		r.cpu[name] -= before[name]
+	}
+	return r, err
+}
+
+// load has each caller do one run after another. One failed run fails it.
+func load(ctx context.Context, once func(context.Context) error, callers int, duration time.Duration) ([]time.Duration, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	end := time.Now().Add(duration)
+	latencies := make([][]time.Duration, callers)
+	for i := range callers {
+		group.Go(func() error {
+			for {
+				began := time.Now()
+				err := once(ctx)
+				latencies[i] = append(latencies[i], time.Since(began))
+				if err != nil || time.Now().After(end) {
+					return err
+				}
+			}
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(latencies...), err
+}
+
+// ticksPerSecond is Linux's USER_HZ.
+const ticksPerSecond = 100
+
+// cpuSeconds adds up each program's time so far with that of its children, as Postgres has one for
+// each connection.
+func cpuSeconds(s *system.System) (map[string]float64, error) {
+	all, err := procfs.AllProcs()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	processes, listErr := s.Processes()
+	names := map[int]string{}
+	for _, p := range processes {
+		names[p.PID] = p.Name
+	}
+	seconds := map[string]float64{}
+	for _, p := range all {
+		stat, err := p.Stat()
+		switch {
+		case err != nil: // It has ended.
+		case p.PID == os.Getpid():
+			seconds["load generator"] = stat.CPUTime()
+		case names[p.PID] != "":
+			seconds[names[p.PID]] += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
+		case names[stat.PPID] != "":
+			seconds[names[stat.PPID]] += stat.CPUTime()
+		}
+	}
+	return seconds, errors.Join(err, listErr)
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"text/tabwriter"
+	"time"
+)
+
+// report writes a table with a column for each result.
+func report(out io.Writer, results []result) error {
+	table := tabwriter.NewWriter(out, 12, 0, 2, ' ', tabwriter.AlignRight)
+	row := func(label, format string, cell func(result) float64) {
+		fmt.Fprintf(table, "%-24s\t", label)
+		for _, r := range results {
+			fmt.Fprintf(table, format+"\t", cell(r))
+		}
+		fmt.Fprintln(table)
+	}
+	row("callers", "%.0f", func(r result) float64 { return float64(r.callers) })
+	row("runs/s", "%.0f", func(r result) float64 { return r.runs() / r.elapsed.Seconds() })
+	row("median, ms", "%.2f", func(r result) float64 { return r.percentile(50) })
+	row("p99, ms", "%.2f", func(r result) float64 { return r.percentile(99) })
+
+	if programs := slices.Sorted(maps.Keys(results[0].cpu)); len(programs) > 0 {
+		row("CPU per run, ms", "%.3f", func(r result) float64 { return r.cpuPerRun(programs...) })
+		for _, name := range programs {
+			row("  "+name, "%.3f", func(r result) float64 { return r.cpuPerRun(name) })
+		}
+	}
+	return table.Flush()
+}
+
+func (r result) runs() float64 { return float64(len(r.latencies)) }
+
+// percentile returns, in milliseconds, the least latency that p in 100 runs kept within.
+func (r result) percentile(p int) float64 {
+	rank := (len(r.latencies)*p + 99) / 100
+	return float64(r.latencies[rank-1]) / float64(time.Millisecond)
+}
+
+func (r result) cpuPerRun(programs ...string) (milliseconds float64) {
+	for _, name := range programs {
+		milliseconds += r.cpu[name] * 1000 / r.runs()
+	}
+	return milliseconds
+}

@@ -2,6 +2,7 @@
 # Each installs what it lacks.
 
 PREFIX ?= /usr/local
+BIN := $(CURDIR)/bin
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 MODULES := $(patsubst %/go.mod,%,$(wildcard */go.mod))
@@ -17,15 +18,19 @@ SQLC := .tools/sqlc-$(SQLC_VERSION)/sqlc
 
 export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build tools lint test demo bench install dist clean
+.PHONY: build race tools lint test demo bench install dist clean
 .NOTPARALLEL:
 
 build:
 	@for command in $(COMMANDS); do \
-		echo "build bin/$${command##*/}"; \
-		go -C $$command build -ldflags '-X jr2.local/kit/api.Version=$(VERSION)' -o "$(CURDIR)/bin/" || exit 1; \
+		echo "build $(BIN:$(CURDIR)/%=%)/$${command##*/}"; \
+		go -C $$command build -ldflags '-X jr2.local/kit/api.Version=$(VERSION)' $(BUILDFLAGS) -o "$(BIN)/" || exit 1; \
 	done
 	@if [ -x .tools/bin/envoy ]; then ln -sf ../.tools/bin/envoy bin/envoy; fi
+
+# The programs that the whole-system tests run.
+race:
+	@$(MAKE) --no-print-directory build BIN="$(BIN)/race" BUILDFLAGS=-race
 
 tools:
 	@scripts/tools.sh
@@ -46,19 +51,20 @@ lint: $(LINT) $(SQLC)
 	cd runhost && ../$(SQLC) diff
 
 # One module at a time, since many tests start servers. A failure does not hide the later modules.
-test: tools build lint
+test: export JR2_BIN := $(BIN)/race
+test: tools build race lint
 	@failed=; for module in $(MODULES); do \
 		(cd $$module && go test -race -count=1 -timeout 30m ./...) || failed="$$failed $$module"; \
 	done; \
 	if [ -n "$$failed" ]; then echo "Tests failed in:$$failed"; exit 1; fi
 
 demo bench: tools build
-	go run ./e2e/cmd/$@
+	go -C e2e run ./cmd/$@ $(ARGS)
 
 # lay copies the programs under a prefix. jr2 finds the others beside the file that its link leads to.
 define lay
 	mkdir -p "$(1)/bin" "$(1)/libexec/jr2"
-	install -m 755 $(addprefix bin/,$(PROGRAMS)) "$(1)/libexec/jr2/"
+	install -m 755 $(foreach program,$(PROGRAMS),"$(BIN)/$(program)") "$(1)/libexec/jr2/"
 	if [ -x bin/envoy ]; then install -m 755 bin/envoy "$(1)/libexec/jr2/"; fi
 	ln -sf ../libexec/jr2/jr2 "$(1)/bin/jr2"
 endef

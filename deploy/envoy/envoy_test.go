@@ -38,7 +38,7 @@ func TestEnvoyAcceptsTheBootstrap(t *testing.T) {
 		t.Fatal("envoy is not on PATH: run the tests with `make test`, which installs it")
 	}
 	awkward := map[string]string{
-		"OTEL_EXPORTER_OTLP_HEADERS": `Api-Key=a%25b "c" #d: {e}\, team=payments`,
+		"OTEL_EXPORTER_OTLP_HEADERS": `Api-Key=a%3Db "c" #d: {e}\, team=payments`,
 		"OTEL_RESOURCE_ATTRIBUTES":   "région=Zürich%0Aadmin: {}, on=no",
 		"OTEL_TRACES_SAMPLER":        "traceidratio", "OTEL_TRACES_SAMPLER_ARG": "0.25",
 	}
@@ -77,6 +77,7 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		`"127.0.0.1" is no address`:  func(s *envoy.Settings) { s.AuthnGRPC = []string{"127.0.0.1"} },
 		"needs a file of roots":      func(s *envoy.Settings) { traced(false, nil)(s); s.Collector.URL.Scheme = "https" },
 		"OTLP_HEADERS is unreadable": traced(false, map[string]string{"OTEL_EXPORTER_OTLP_HEADERS": "Bearer hunter2"}),
+		"cannot send over gRPC":      traced(true, map[string]string{"OTEL_EXPORTER_OTLP_HEADERS": "key=hunter2%25"}),
 		`SAMPLER is "xray"`:          traced(false, map[string]string{"OTEL_TRACES_SAMPLER": "xray"}),
 		`SAMPLER_ARG is "25"`:        traced(false, map[string]string{"OTEL_TRACES_SAMPLER": "traceidratio", "OTEL_TRACES_SAMPLER_ARG": "25"}),
 	} {

@@ -40,7 +40,7 @@ func newTracing(s Settings) (_ *tracing, err error) {
 	if t.Cluster, err = newCluster("collector", []string{net.JoinHostPort(at.Hostname(), cmp.Or(at.Port(), port))}); err != nil {
 		return nil, err
 	}
-	if t.Headers, err = readHeaders(getenv); err != nil {
+	if t.Headers, err = readHeaders(getenv, t.GRPC); err != nil {
 		return nil, err
 	}
 	if t.Attributes, err = readPairs(getenv, "OTEL_RESOURCE_ATTRIBUTES"); err != nil {
@@ -51,7 +51,7 @@ func newTracing(s Settings) (_ *tracing, err error) {
 	return t, err
 }
 
-func readHeaders(getenv func(string) string) (map[string]string, error) {
+func readHeaders(getenv func(string) string, grpc bool) (map[string]string, error) {
 	variable := "OTEL_EXPORTER_OTLP_TRACES_HEADERS"
 	if getenv(variable) == "" {
 		variable = "OTEL_EXPORTER_OTLP_HEADERS"
@@ -59,7 +59,10 @@ func readHeaders(getenv func(string) string) (map[string]string, error) {
 	pairs, err := readPairs(getenv, variable)
 	headers := map[string]string{}
 	for name, value := range pairs {
-		// Envoy reads %NAME% in a header's value as a variable.
+		// Envoy reads %NAME% as a variable and %% as %. Over gRPC it wants the %% and then sends both.
+		if grpc && strings.Contains(value, "%") {
+			return nil, fmt.Errorf("%s holds a percent sign, which Envoy cannot send over gRPC: set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf", variable)
+		}
 		headers[strings.ToLower(name)] = strings.ReplaceAll(value, "%", "%%")
 	}
 	return headers, err

@@ -143,7 +143,7 @@ func TestOneWakeUpBringsManyPages(t *testing.T) {
 func TestAFeedEnds(t *testing.T) {
 	t.Run("after its lifetime, with pings until then", func(t *testing.T) {
 		timing := untimed
-		timing.Ping, timing.Lifetime = 500*time.Millisecond, 3*time.Second
+		timing.Ping, timing.Lifetime = time.Second, 4*time.Second
 		newWorld(t, timing).follow().expect(wholeStatus(1), ping, end)
 	})
 	t.Run("with its credential", func(t *testing.T) {

@@ -71,7 +71,7 @@ func TestWhatChecksAlsoRuns(t *testing.T) {
 
 func TestCheckerMessages(t *testing.T) {
 	for yaml, want := range map[string]string{
-		`name: "é {{ x.user.nmae }}"`:               `f:1:20: unknown field "nmae"; did you mean "name"?`,
+		`name: "é {{ x.user.naem }}"`:               `f:1:20: unknown field "naem"; did you mean "name"?`,
 		`name: "{{ x.users.map(u, u.nme)[0] }}"`:    `f:1:28: unknown field "nme"; did you mean "name"?`,
 		`name: "{{ has(x.usr) ? 'a' : 'b' }}"`:      `f:1:17: unknown field "usr"; did you mean "user"?`,
 		`name: "{{ x.?txt.orValue('') }}"`:          `f:1:14: unknown field "txt"; did you mean "text"?`,

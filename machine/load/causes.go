@@ -60,10 +60,24 @@ func findCauses(m *def.Machine) *causes {
 	for grew := true; grew; {
 		grew = false
 		for _, t := range always {
-			grew = arrive(cs.arrivals, cs.mayEnter(t), cs.atAlways(t.Source)...) || grew
+			grew = cs.pass(cs.atAlways(t.Source), cs.mayEnter(t)) || grew
 		}
 	}
 	return cs
+}
+
+// pass lets events arrive at states. Many see every event, and share one list.
+func (cs *causes) pass(events []*cause, states []*def.State) (grew bool) {
+	for _, s := range states {
+		switch {
+		case len(cs.arrivals[s]) == len(cs.all):
+		case len(events) == len(cs.all):
+			cs.arrivals[s], grew = cs.all, true
+		default:
+			grew = arrive(cs.arrivals, []*def.State{s}, events...) || grew
+		}
+	}
+	return grew
 }
 
 // arrive adds events to the sorted sets of states.

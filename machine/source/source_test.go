@@ -137,13 +137,13 @@ func TestAnyJSONReadsAsJSON(t *testing.T) {
 }
 
 func TestAMisspeltKeyIsOneProblem(t *testing.T) {
-	n, problems := parse("intial: 3\nzzz: \"\\e[2J\"\n")
+	n, problems := parse("iniital: 3\nzzz: \"\\e[2J\"\n")
 	f := problems.Fields(n, "initial", "states")
 	problems.Require(n, f, "initial")
 	problems.Warn(n.Pos, n.Get("zzz").Value().(string), "")
 	problems.Sort()
 	want := `f:1:1: warning: \x1b[2J
-f:1:1: unknown key "intial"; did you mean "initial"?
+f:1:1: unknown key "iniital"; did you mean "initial"?
 f:2:1: unknown key "zzz"; use one of initial, states`
 	if diff := cmp.Diff(want, problems.String()); diff != "" {
 		t.Error(diff)

@@ -51,6 +51,8 @@ lint: $(LINT) $(SQLC)
 	cd runhost && ../$(SQLC) diff
 
 # One module at a time, since many tests start servers. A failure does not hide the later modules.
+# Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
+test: export RAPID_SEED ?= 1
 test: export JR2_BIN := $(BIN)/race
 test: tools build race lint
 	@failed=; for module in $(MODULES); do \

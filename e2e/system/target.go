@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -52,6 +53,7 @@ func NewTarget() *Target {
 // NewTLSTarget starts an https Target, whose Certificate no system trusts.
 func NewTLSTarget() *Target {
 	t := newTarget()
+	t.Config.ErrorLog = log.New(io.Discard, "", 0) // A client that does not trust it is no news.
 	t.StartTLS()
 	return t
 }

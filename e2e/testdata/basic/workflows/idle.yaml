@@ -1,0 +1,3 @@
+initial: done
+states:
+  done: { type: final }

@@ -17,6 +17,9 @@ type Delivery struct {
 	Key        string          `json:"key"`
 	OnBehalfOf string          `json:"onBehalfOf,omitempty"`
 	Payload    json.RawMessage `json:"payload"`
+	// Within, if set, is how many milliseconds the sender will wait. runhost then stores the
+	// delivery before any Gate hears it, and answers in time with as much of the outcome as there is.
+	Within int64 `json:"within,omitempty"`
 }
 
 // Outcome says what became of a delivery. It answers POST /hooks/{hook}.
@@ -26,9 +29,11 @@ type Outcome struct {
 	Delivered []Taken   `json:"delivered"`
 	Refused   []Refusal `json:"refused"`
 	// Ignored counts the Gates that heard the delivery and whose handlers sent nothing.
-	Ignored        int               `json:"ignored"`
-	Sources        []json.RawMessage `json:"sources"`
-	PayloadRefused *PayloadRefusal   `json:"payloadRefused,omitempty"`
+	Ignored        int             `json:"ignored"`
+	Sources        []Triggered     `json:"sources"`
+	PayloadRefused *PayloadRefusal `json:"payloadRefused,omitempty"`
+	// Why explains a delivery that moved nothing.
+	Why string `json:"why,omitempty"`
 	// Unlisted counts the Gates that Delivered and Refused leave out, each past its first 1,000.
 	Unlisted int `json:"unlisted,omitempty"`
 	// Pending says that the delivery is stored and that more Gates will hear it shortly.
@@ -37,7 +42,7 @@ type Outcome struct {
 
 // NewOutcome returns the Outcome of a delivery that has reached nothing.
 func NewOutcome(delivery string) Outcome {
-	return Outcome{Delivery: delivery, Delivered: []Taken{}, Refused: []Refusal{}, Sources: []json.RawMessage{}}
+	return Outcome{Delivery: delivery, Delivered: []Taken{}, Refused: []Refusal{}, Sources: []Triggered{}}
 }
 
 // Taken is a Gate that took a delivery.
@@ -46,14 +51,36 @@ type Taken struct {
 	Workflow string `json:"workflow"`
 	Gate     string `json:"gate"`
 	Event    string `json:"event"`
+	// Reply is what the Gate's slot says to the person who acted.
+	Reply string `json:"reply,omitempty"`
 }
 
 // Refusal is a Gate that heard a delivery and could not take it.
 type Refusal struct {
-	Run    string `json:"run"`
-	Gate   string `json:"gate"`
-	Event  string `json:"event,omitempty"`
-	Reason string `json:"reason"`
+	Run      string `json:"run"`
+	Gate     string `json:"gate"`
+	Event    string `json:"event,omitempty"`
+	Reason   string `json:"reason"`
+	Workflow string `json:"workflow"`
+	Reply    string `json:"reply,omitempty"`
+}
+
+// What a trigger makes of a delivery.
+const (
+	VerdictStarted  = "started"
+	VerdictExisting = "existing"
+	VerdictSkipped  = "skipped"
+)
+
+// Triggered is a Workflow's trigger that heard a delivery.
+type Triggered struct {
+	Workflow string `json:"workflow"`
+	Verdict  string `json:"verdict"`
+	Key      string `json:"key,omitempty"`
+	Run      string `json:"run,omitempty"`
+	// Reason says why it was skipped.
+	Reason string `json:"reason,omitempty"`
+	Reply  string `json:"reply,omitempty"`
 }
 
 // PayloadRefusal says how a payload missed the schema of its event key.
@@ -72,6 +99,7 @@ const (
 	LinePayloadRefused = "payload-refused"
 	LineUnreadable     = "unreadable"
 	LineTooLarge       = "too-large"
+	LineFollowUp       = "follow-up"
 )
 
 // HookLine is one line of a Hook's log.
@@ -87,6 +115,8 @@ type HookLine struct {
 	OnBehalfOf string    `json:"onBehalfOf,omitempty"`
 	Detail     string    `json:"detail,omitempty"`
 	Outcome    *Outcome  `json:"outcome,omitempty"`
+	// Replay marks a delivery that an operator sent through the handlers again.
+	Replay bool `json:"replay,omitempty"`
 }
 
 // HookLog answers GET /hooks/{hook}.

@@ -6,6 +6,7 @@ import "time"
 // The authenticators that make Callers.
 const (
 	ViaToken = "token"
+	ViaJWT   = "jwt"
 	ViaHook  = "hook"
 	// ViaNone marks a request with no credential, which only open observation admits.
 	ViaNone = "none"
@@ -16,15 +17,26 @@ const InstanceName = "instance"
 
 // Record is a Caller as a run remembers it: never with its scopes.
 type Record struct {
-	Via   string `json:"via"`
-	Name  string `json:"name"`
-	Shown string `json:"shown,omitempty"`
+	Via  string `json:"via"`
+	Name string `json:"name"`
+	// Issuer is a JWT's. A Name is unique only within it.
+	Issuer string `json:"issuer,omitempty"`
+	Shown  string `json:"shown,omitempty"`
 	// OnBehalfOf is the Caller's own claim, except for a Hook, whose signature covers it.
 	OnBehalfOf string `json:"onBehalfOf,omitempty"`
+	// Person is the same for all the ids of one person. It and Groups come from a verified JWT or
+	// delivery, and never from a Caller's claim.
+	Person string   `json:"person,omitempty"`
+	Groups []string `json:"groups,omitempty"`
 }
 
 // ID is the same for every request of one Caller, and differs between Callers.
-func (r Record) ID() string { return r.Via + "/" + r.Name }
+func (r Record) ID() string {
+	if r.Issuer != "" {
+		return r.Via + "/" + r.Issuer + "#" + r.Name // No issuer holds a "#".
+	}
+	return r.Via + "/" + r.Name
+}
 
 // Caller is the holder of a credential.
 type Caller struct {

@@ -24,6 +24,23 @@ var Scopes = []Scope{Start, Read, Answer, Cancel, Steer}
 // May holds a Caller's scopes. A scope that is absent opens nothing.
 type May map[Scope]Grant
 
+// Add gives m all that other opens.
+func (m May) Add(other May) {
+	for scope, grant := range other {
+		if m[scope].All || grant.All {
+			m[scope] = Grant{All: true}
+			continue
+		}
+		items := slices.Clone(m[scope].Items)
+		for _, item := range grant.Items {
+			if !slices.ContainsFunc(items, item.equal) {
+				items = append(items, item)
+			}
+		}
+		m[scope] = Grant{Items: items}
+	}
+}
+
 // Grant is what one scope opens. In JSON it is "all" or a list of items.
 type Grant struct {
 	All   bool
@@ -35,6 +52,10 @@ type Item struct {
 	Workflow string `json:"workflow"`
 	// Gates narrows Answer to these Gate names. Nil means every Gate; empty means none.
 	Gates []string `json:"gates"`
+}
+
+func (i Item) equal(other Item) bool {
+	return i.Workflow == other.Workflow && (i.Gates == nil) == (other.Gates == nil) && slices.Equal(i.Gates, other.Gates)
 }
 
 // Any reports whether g opens some Workflow.

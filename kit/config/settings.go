@@ -37,6 +37,7 @@ func (c Common) Roots() (*x509.CertPool, error) {
 // Authn is authn's config.json.
 type Authn struct {
 	Common
+	caller.Directory
 	// Tokens gives each named token its scopes. A digest with no entry here opens nothing.
 	Tokens          map[string]caller.May `json:"tokens,omitempty"`
 	CORS            []string              `json:"cors,omitempty"`
@@ -59,11 +60,14 @@ type Door struct {
 // Runhost is runhost's config.json.
 type Runhost struct {
 	Common
+	caller.Directory
 	// URL is where people reach the Instance. It starts each run's url.
 	URL string `json:"url"`
 	// RetainSeconds is how long an ended run and a line of a Hook's log are kept.
-	RetainSeconds int64           `json:"retainSeconds"`
-	Hooks         map[string]Hook `json:"hooks,omitempty"`
+	RetainSeconds int64 `json:"retainSeconds"`
+	// AuditRetainSeconds is how long an entry of the audit log is kept.
+	AuditRetainSeconds int64           `json:"auditRetainSeconds"`
+	Hooks              map[string]Hook `json:"hooks,omitempty"`
 }
 
 // Retain returns RetainSeconds as a duration.
@@ -73,6 +77,8 @@ func (r Runhost) Retain() time.Duration { return time.Duration(r.RetainSeconds) 
 type Hook struct {
 	Kind   string       `json:"kind"`
 	Answer caller.Grant `json:"answer"`
+	// ActAsPerson narrows Answer to the Gates that the groups of the person who acted may answer.
+	ActAsPerson bool `json:"actAsPerson,omitempty"`
 }
 
 // Effector is the effector's config.json. Each secret that it names is a [SecretFile].

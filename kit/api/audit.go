@@ -1,0 +1,48 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+
+	"jr2.local/kit/caller"
+)
+
+// The acts that the audit log records.
+const (
+	ActStart   = "start"
+	ActAnswer  = "answer"
+	ActCancel  = "cancel"
+	ActPublish = "publish"
+	ActReplay  = "replay"
+)
+
+// AuditLog answers GET /audit. Next is the cursor of the following page.
+type AuditLog struct {
+	Entries []AuditEntry `json:"entries"`
+	Next    string       `json:"next,omitempty"`
+}
+
+// AuditEntry is one act, or one refused attempt at it.
+type AuditEntry struct {
+	ID  string    `json:"id"`
+	At  time.Time `json:"at"`
+	Act string    `json:"act"`
+	// Refused is set for an attempt, with the Status and Reason that its Caller was given.
+	Refused bool          `json:"refused"`
+	Status  int           `json:"status,omitempty"`
+	Reason  string        `json:"reason,omitempty"`
+	Caller  caller.Record `json:"caller"`
+
+	Workflow string `json:"workflow,omitempty"`
+	RunID    string `json:"runId,omitempty"`
+	Assembly string `json:"assembly,omitempty"`
+	Gate     string `json:"gate,omitempty"`
+	Opening  string `json:"opening,omitempty"`
+	Event    string `json:"event,omitempty"`
+	Hook     string `json:"hook,omitempty"`
+	Delivery string `json:"delivery,omitempty"`
+
+	// Meta is what the Gate showed. Payload is an answer's fields, or a start's input.
+	Meta    json.RawMessage `json:"meta,omitempty"`
+	Payload json.RawMessage `json:"payload,omitempty"`
+}

@@ -36,7 +36,8 @@ func (p *Printer) Run(run api.RunStatus) {
 		p.paragraph("Fault", run.Fault, red)
 	}
 	var output bytes.Buffer
-	if json.Indent(&output, run.Output, "", "  ") == nil && output.String() != "null" {
+	onlyReason := compact(run.Output) == glance(map[string]string{"reason": run.Reason}, api.MaxBody)
+	if !onlyReason && json.Indent(&output, run.Output, "", "  ") == nil && output.String() != "null" {
 		p.paragraph("Output", output.String(), plain)
 	}
 }

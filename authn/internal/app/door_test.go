@@ -211,7 +211,7 @@ func (d *door) admin(path string) string {
 	d.t.Helper()
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
 		// A socket's path is limited to about 100 bytes, which a test's folder can exceed.
-		short, err := os.MkdirTemp("", "") //nolint:usetesting // See above.
+		short, err := os.MkdirTemp("", "")
 		if err != nil {
 			return nil, err
 		}

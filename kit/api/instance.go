@@ -37,6 +37,19 @@ type ConfigState struct {
 type Whoami struct {
 	caller.Record
 	May caller.May `json:"may"`
+	// Why says why a JWT has no scope.
+	Why string `json:"why,omitempty"`
+}
+
+// ConsoleConfig answers GET /console/config.
+type ConsoleConfig struct {
+	Login []Login `json:"login"`
+}
+
+// Login is an issuer at which people sign in, as a public OIDC client.
+type Login struct {
+	Issuer   string `json:"issuer"`
+	ClientID string `json:"clientId"`
 }
 
 // WorkflowEntry is one item of GET /workflows.

@@ -34,6 +34,10 @@ var (
 		Method: "GET", Path: "/whoami", Owner: Authn, Access: AnyCaller,
 		Summary: "Show the Caller and its scopes",
 	})
+	GetConsoleConfig = add(Route{
+		Method: "GET", Path: "/console/config", Owner: Authn, Access: Open,
+		Summary: "List the issuers at which people sign in",
+	})
 	GetAssembly = add(Route{
 		Method: "GET", Path: "/assembly", Owner: Runhost, Access: Observe,
 		Summary: "Show the current Assembly and those that live runs hold",

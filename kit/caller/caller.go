@@ -42,6 +42,8 @@ func (r Record) ID() string {
 type Caller struct {
 	Record
 	May May `json:"may"`
+	// Why says why a JWT has no scope.
+	Why string `json:"why,omitempty"`
 	// Observer is set under `observation: open`: state names need no scope.
 	Observer bool `json:"observer,omitempty"`
 	// Until is when the credential expires. It is zero for one that does not.

@@ -40,6 +40,8 @@ type Authn struct {
 	caller.Directory
 	// Tokens gives each named token its scopes. A digest with no entry here opens nothing.
 	Tokens          map[string]caller.May `json:"tokens,omitempty"`
+	Issuers         []Issuer              `json:"issuers,omitempty"`
+	RateLimit       RateLimit             `json:"rateLimit,omitzero"`
 	CORS            []string              `json:"cors,omitempty"`
 	OpenObservation bool                  `json:"openObservation,omitempty"`
 }

@@ -38,8 +38,13 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		return err
 	}
 	service.HandleJSON(s, api.GetWhoami, func(r *service.Request) (api.Whoami, error) {
-		return api.Whoami{Record: r.Caller.Record, May: r.Caller.May}, nil
+		return api.Whoami{Record: r.Caller.Record, May: r.Caller.May, Why: r.Caller.Why}, nil
 	})
+	logins, err := service.Configure(s, loadLogins)
+	if err != nil {
+		return err
+	}
+	service.HandleJSON(s, api.GetConsoleConfig, func(*service.Request) (*api.ConsoleConfig, error) { return logins.Get(), nil })
 
 	server := newGRPCServer()
 	authv3.RegisterAuthorizationServer(server, check.Server{Policy: policy.Get})
@@ -62,6 +67,18 @@ func load(ctx context.Context, files config.Files, xds *routes.Server) (*check.P
 		return nil, err
 	}
 	return policy, xds.Publish(ctx, settings.CORS)
+}
+
+func loadLogins(files config.Files) (*api.ConsoleConfig, error) {
+	var settings config.Authn
+	err := files.Decode(config.SettingsFile, &settings)
+	offered := &api.ConsoleConfig{Login: []api.Login{}}
+	for _, entry := range settings.Issuers {
+		if entry.Login {
+			offered.Login = append(offered.Login, api.Login{Issuer: entry.Issuer, ClientID: entry.Audience})
+		}
+	}
+	return offered, err
 }
 
 func newGRPCServer() *grpc.Server {

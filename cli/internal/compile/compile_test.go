@@ -66,7 +66,7 @@ func TestEachValueGoesOnlyWhereItIsNamed(t *testing.T) {
 	}
 	for value, want := range map[string][]api.Service{
 		"api-value": {api.Effector}, "mac-value": {api.Effector}, "database-value": {api.Runhost},
-		"redis-value": {api.Hookdoor, api.Runhost, api.ConsoleAPI},
+		"redis-value": {api.Authn, api.Hookdoor, api.Runhost, api.ConsoleAPI},
 		"spare-value": nil, "jr2i_value": nil, "jr2c_value": nil, "root-key-value": nil,
 	} {
 		var got []api.Service

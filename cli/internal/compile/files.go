@@ -26,7 +26,7 @@ type Site struct {
 }
 
 // redisUsers are the services that get the Redis URL.
-var redisUsers = []api.Service{api.Hookdoor, api.Runhost, api.ConsoleAPI}
+var redisUsers = []api.Service{api.Authn, api.Hookdoor, api.Runhost, api.ConsoleAPI}
 
 // Files returns each service's folder. earlier holds the fence entries of Assemblies that runs
 // may still hold; each stays for as long as site has all of its secrets.
@@ -73,7 +73,7 @@ func (p *Plan) common(site Site, service api.Service) config.Common {
 func (p *Plan) authn(site Site) config.Authn {
 	return config.Authn{
 		Common: p.common(site, api.Authn), Tokens: p.Config.Tokens, CORS: p.Config.CORS,
-		OpenObservation: p.Config.OpenObservation,
+		OpenObservation: p.Config.OpenObservation, Issuers: p.Config.Issuers, Directory: p.Config.Directory, RateLimit: p.Config.RateLimit,
 	}
 }
 
@@ -88,6 +88,7 @@ func (p *Plan) hookdoor(site Site) config.Hookdoor {
 func (p *Plan) runhost(site Site) config.Runhost {
 	settings := config.Runhost{
 		Common: p.common(site, api.Runhost), URL: site.URL, RetainSeconds: int64(p.Config.Retain.Seconds()),
+		Directory: p.Config.Directory, AuditRetainSeconds: int64(p.Config.AuditRetain.Seconds()),
 		Hooks: map[string]config.Hook{},
 	}
 	for name, hook := range p.Config.Hooks {

@@ -77,7 +77,7 @@ func (r *reader) readGrant(node *source.Node, perGate bool) (grant caller.Grant)
 	}
 	for _, item := range node.Items {
 		if item.Kind == source.Mapping && !perGate {
-			r.Expected(item, "a Workflow's name", "only a token's answer scope can name single Gates")
+			r.Expected(item, "a Workflow's name", "only the answer scope of a token or a group can name single Gates")
 		} else if opened, ok := r.readItem(item); ok {
 			grant.Items = append(grant.Items, opened)
 		}

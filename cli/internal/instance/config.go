@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	defaultRetain = 30 * 24 * time.Hour
-	minRetain     = time.Hour
+	defaultRetain      = 30 * 24 * time.Hour
+	defaultAuditRetain = 365 * 24 * time.Hour
+	minRetain          = time.Hour
 	// An Instance's name is a Kubernetes namespace.
 	maxInstanceName = 63
 )
@@ -30,10 +31,14 @@ type Config struct {
 	Name    string
 	Secrets []Secret
 	// Tokens gives each named token its scopes.
-	Tokens map[string]caller.May
-	Hooks  map[string]Hook
-	CORS   []string
-	Retain time.Duration
+	Tokens    map[string]caller.May
+	Issuers   []config.Issuer
+	Directory caller.Directory
+	RateLimit config.RateLimit
+	Hooks     map[string]Hook
+	CORS      []string
+	// Retain is for runs, and AuditRetain for the audit log.
+	Retain, AuditRetain time.Duration
 	// CABundle holds the certificates of the file at CABundlePath, as PEM.
 	CABundle, CABundlePath string
 	OpenObservation        bool
@@ -57,19 +62,25 @@ type reader struct {
 }
 
 func readConfig(root string, node *source.Node, problems *source.Problems) Config {
-	r := &reader{problems, Config{Name: DefaultName(root), Retain: defaultRetain}}
-	fields := r.Fields(node, "name", "secrets", "callers", "hooks", "cors", "runs", "caBundle", "observation")
+	r := &reader{problems, Config{Name: DefaultName(root)}}
+	fields := r.Fields(node, "name", "secrets", "callers", "hooks", "cors", "rateLimit", "runs", "audit", "caBundle", "observation")
 	if name, ok := r.Text(fields["name"]); ok {
 		r.config.Name = name
 		r.checkLabel(fields["name"].Pos, name, maxInstanceName)
 	}
 	r.readSecrets(fields["secrets"])
-	r.readTokens(r.Fields(fields["callers"], "tokens")["tokens"])
+	callers := r.Fields(fields["callers"], "tokens", "issuers", "people", "groups")
+	r.readTokens(callers["tokens"])
+	r.readIssuers(callers["issuers"])
+	r.config.Directory.Groups = r.readGroups(callers["groups"])
 	r.readHooks(fields["hooks"])
+	r.readPeople(callers["people"])
+	r.readRateLimit(fields["rateLimit"])
 	for _, item := range r.List(fields["cors"]) {
 		r.readOrigin(item)
 	}
-	r.readRetain(r.Fields(fields["runs"], "retain")["retain"])
+	r.config.Retain = r.readRetain(fields, "runs", defaultRetain)
+	r.config.AuditRetain = r.readRetain(fields, "audit", defaultAuditRetain)
 	r.readCABundle(root, fields["caBundle"])
 	observation, _ := r.OneOf(fields["observation"], "observation", "open", "scoped")
 	r.config.OpenObservation = observation == "open"
@@ -134,15 +145,17 @@ func (r *reader) readOrigin(node *source.Node) {
 	r.Add(node.Pos, fmt.Sprintf("%.80q is not an origin as a browser sends it", text), suggestion)
 }
 
-func (r *reader) readRetain(node *source.Node) {
+func (r *reader) readRetain(fields source.Fields, key string, usual time.Duration) time.Duration {
+	node := r.Fields(fields[key], "retain")["retain"]
 	retain, ok := r.Duration(node)
 	switch {
 	case !ok:
 	case retain < minRetain:
-		r.Add(node.Pos, "runs.retain is shorter than 1h", "write 1h or more, with its unit")
+		r.Add(node.Pos, key+".retain is shorter than 1h", "write 1h or more, with its unit")
 	default:
-		r.config.Retain = retain
+		return retain
 	}
+	return usual
 }
 
 // readCABundle keeps only certificates, so that a private key in the same file goes nowhere.

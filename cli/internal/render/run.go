@@ -86,11 +86,11 @@ func who(r caller.Record) string {
 func states(value json.RawMessage, children []api.Child) string {
 	var tree any
 	_ = json.Unmarshal(value, &tree) // A run with no value has no states to show.
-	text := strings.Join(leaves("", tree), ", ")
+	parts := []string{strings.Join(leaves("", tree), ", ")}
 	for _, child := range children {
-		text += " (" + child.ID + ": " + states(child.Value, child.Children) + ")"
+		parts = append(parts, "("+child.ID+": "+states(child.Value, child.Children)+")")
 	}
-	return cmp.Or(text, "no state")
+	return cmp.Or(strings.Join(parts, " "), "no state")
 }
 
 func leaves(prefix string, tree any) (paths []string) {

@@ -28,6 +28,15 @@ type Run struct {
 	StartedBy         map[string]any
 }
 
+// Value gives the run as the value of that variable.
+func (r Run) Value() map[string]any {
+	startedBy := r.StartedBy
+	if startedBy == nil {
+		startedBy = map[string]any{}
+	}
+	return map[string]any{"id": r.ID, "workflow": r.Workflow, "url": r.URL, "startedBy": startedBy}
+}
+
 // Event is one of [Send], [Settle], [Timeout], [Cancel] and [Fault].
 type Event interface{ isEvent() }
 
@@ -99,14 +108,22 @@ type RefusedError struct{ Event string }
 
 func (e *RefusedError) Error() string { return fmt.Sprintf("the run does not take %q now", e.Event) }
 
-// Start begins a run. Its only error is an [*InputError].
-func Start(m *def.Machine, run Run, input any, now time.Time) (next *Snapshot, work Work, err error) {
-	input, err = m.Input.Parse(orEmpty(input, m.Input.Type()))
+// ParseInput gives a run's input as its Machine sees it. Its only error is an [*InputError].
+func ParseInput(m *def.Machine, input any) (any, error) {
+	input, err := m.Input.Parse(OrEmpty(input, m.Input.Type()))
 	if err != nil {
-		return nil, Work{}, &InputError{"the input misses its schema: " + err.Error()}
+		return nil, &InputError{"the input misses its schema: " + err.Error()}
 	}
 	if err := fits("the input", input); err != nil {
-		return nil, Work{}, &InputError{err.Error()}
+		return nil, &InputError{err.Error()}
+	}
+	return input, nil
+}
+
+// Start begins a run. Its only error is an [*InputError].
+func Start(m *def.Machine, run Run, input any, now time.Time) (next *Snapshot, work Work, err error) {
+	if input, err = ParseInput(m, input); err != nil {
+		return nil, Work{}, err
 	}
 	st := newStep(run, &Snapshot{saved: saved{Run: run.ID}, Status: Active}, now)
 	st.root = st.newActor(m, nil, input)

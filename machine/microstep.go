@@ -158,7 +158,7 @@ func (a *actor) enterOne(s *def.State) error {
 		if err != nil {
 			return err
 		}
-		a.calls = append(a.calls, &call{owner: a, invoke: invoke, input: orEmpty(input, invoke.Slot.Input())})
+		a.calls = append(a.calls, &call{owner: a, invoke: invoke, input: OrEmpty(input, invoke.Slot.Input())})
 	}
 	if s.Type == def.Final {
 		return a.reachFinal(s)

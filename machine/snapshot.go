@@ -30,6 +30,11 @@ const (
 	Cancelled Status = "cancelled"
 )
 
+// Statuses lists every [Status], as text.
+func Statuses() []string {
+	return []string{string(Active), string(Done), string(Failed), string(Errored), string(Cancelled)}
+}
+
 // Snapshot is all that a run needs to go on. Nothing changes one once it is made.
 type Snapshot struct {
 	Status Status

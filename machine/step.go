@@ -28,13 +28,9 @@ type step struct {
 }
 
 func newStep(run Run, before *Snapshot, now time.Time) *step {
-	startedBy := run.StartedBy
-	if startedBy == nil {
-		startedBy = map[string]any{}
-	}
 	return &step{
 		before: before, now: now.UTC().Truncate(time.Microsecond), invoked: before.saved.Invoked, timed: before.saved.Timed,
-		runVar: map[string]any{"id": run.ID, "workflow": run.Workflow, "url": run.URL, "startedBy": startedBy},
+		runVar: run.Value(),
 	}
 }
 
@@ -124,8 +120,8 @@ func fits(what string, v any) error {
 	return nil
 }
 
-// orEmpty reads an absent input as {}, where an object can stand.
-func orEmpty(input any, t *expr.Type) any {
+// OrEmpty reads an absent input as {}, where an object can stand.
+func OrEmpty(input any, t *expr.Type) any {
 	if input == nil && (t.Kind == expr.ObjectKind || t.Kind == expr.AnyKind) {
 		return map[string]any{}
 	}

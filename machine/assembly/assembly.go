@@ -20,22 +20,26 @@ import (
 	"jr2.local/machine/slot/gate"
 	"jr2.local/machine/slot/http"
 	"jr2.local/machine/source"
+	"jr2.local/machine/trigger"
 	"jr2.local/machine/value"
 )
 
-// format rises when an older release could not run a new Assembly.
+// format rises when an older release would misread a new Assembly. It refuses keys that it does not know.
 const format = 1
 
 // ErrNewerFormat reports an Assembly that a later release wrote.
 var ErrNewerFormat = errors.New("the Assembly has a newer format than this release knows")
 
-// kinds lists every kind of slot.
-func kinds() []load.Kind {
+// newLoader gives a Loader that knows every kind of slot.
+func newLoader() *load.Loader {
 	hookKinds := map[string]gate.HookKind{}
 	for id, kind := range hookkind.Shipped() {
 		hookKinds[id] = kind
 	}
-	return []load.Kind{gate.Kind(hookKinds), http.Kind, child.Kind, fail.Kind}
+	return &load.Loader{
+		Kinds:    []load.Kind{gate.Kind(hookKinds), http.Kind, child.Kind, fail.Kind},
+		Triggers: trigger.Loader(hookKinds), Files: map[string]*source.Node{},
+	}
 }
 
 // Assembly is the Workflows of an Instance. It never changes, and is safe for
@@ -68,7 +72,7 @@ func Open(data []byte) (*Assembly, error) {
 	case s.Format < 1:
 		return nil, errors.New("open Assembly: not an Assembly")
 	}
-	loader := &load.Loader{Kinds: kinds(), Files: map[string]*source.Node{}}
+	loader := newLoader()
 	for file, packed := range s.Files {
 		var err error
 		if loader.Files[file], err = source.Unpack(file, packed.V); err != nil {
@@ -87,7 +91,7 @@ func assemble(loader *load.Loader) *Assembly {
 	a := &Assembly{Workflows: map[string]*def.Machine{}, Machines: map[string]*def.Machine{}}
 	for _, file := range slices.Sorted(maps.Keys(loader.Files)) {
 		m := loader.Machine(file)
-		if a.Machines[m.Name] = m; isWorkflow(m.Name) {
+		if a.Machines[m.Name] = m; load.IsWorkflow(m.Name) {
 			a.Workflows[m.Name] = m
 		}
 	}

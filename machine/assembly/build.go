@@ -27,15 +27,11 @@ var (
 	notInName    = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
-// isWorkflow tells a Workflow from a Machine that is only for composing.
-func isWorkflow(name string) bool {
-	return !strings.HasPrefix(name, "_") && !strings.Contains(name, "/")
-}
-
 // Build compiles and checks src, and reports every problem, sorted. If any is an
 // error, the Assembly is good only for its names and placements.
 func Build(src Source) (*Assembly, source.Problems) {
-	loader := &load.Loader{Kinds: kinds(), Files: map[string]*source.Node{}, Secrets: src.Secrets, Checking: true}
+	loader := newLoader()
+	loader.Secrets, loader.Checking = src.Secrets, true
 	problems := &loader.Problems
 	fileOf := map[string]string{}
 	for _, file := range slices.Sorted(maps.Keys(src.Files)) {
@@ -43,7 +39,7 @@ func Build(src Source) (*Assembly, source.Problems) {
 		if other, taken := fileOf[name]; taken {
 			problems.Add(source.Start(file), fmt.Sprintf("%s also defines %q", other, name), "keep one of the two files")
 		}
-		if fileOf[name] = file; isWorkflow(name) && !workflowName.MatchString(name) {
+		if fileOf[name] = file; load.IsWorkflow(name) && !workflowName.MatchString(name) {
 			hint := "name the file with up to 63 of a-z, 0-9 and -"
 			if better := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-"); workflowName.MatchString(better) {
 				hint += ", such as " + better + ".yaml"

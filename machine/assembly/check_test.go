@@ -103,7 +103,7 @@ func TestEachMistakeIsOneProblemAtItsPlace(t *testing.T) {
 		{hears + "{if: payload.review.»stat == '', send: {type: go}}}}}", `unknown field "stat"; did you mean "state"?`},
 		{hears + "{key: '{{ »meta.a }}', send: {type: go}}}}}", `unknown name "meta"`},
 		{hears + "{send: {type: »stop}}}}}", `the event "stop" is not in delivers`},
-		{hears + "{send: {type: go}}}}}\ninvoke: {src: »s}\non: {stop: {}}", `s delivers "go", which this state does not accept`},
+		{hears + "{send: {type: go}}}}}\ninvoke: {src: »s}\non: {stop: {}}\nafter: {1d: {}}", `s delivers "go", which this state does not accept`},
 		{aSlot + "machine: {file: »_chld.yaml}", `there is no Machine "workflows/_chld.yaml"; did you mean "_child.yaml"?`},
 		{aSlot + "machine: {file: »./w.yaml}", `a Machine cannot hold itself: workflows/w.yaml > workflows/w.yaml`},
 		{child + inA + "invoke: {src: c, input: {n: »x}}", `expected an integer, found a string`},

@@ -23,12 +23,29 @@ type Machine struct {
 	OutputType  *expr.Type // Any unless the Machine was checked
 	Events      map[string]*Event
 	Guards      map[string]*expr.Expr
-	Slots       []Named // the entries of actors, in the file's order
+	Slots       []Named                          // the entries of actors, in the file's order
+	Triggers    map[string]map[string][]*Starter // by Hook kind, then event key
+	Hears       []Hearing
 
 	Root      *State
 	States    []*State          // in document order
 	ByPath    map[string]*State // by State.Path
 	StateRefs map[string]*State // by argument of inState
+}
+
+// Starter is one handler under triggers.
+type Starter struct {
+	Payload           *expr.Type
+	If                *expr.Expr
+	Key, Input, Reply *expr.Template
+	Pos               source.Position
+}
+
+// Hearing is one place where a Machine names a Hook kind.
+type Hearing struct {
+	Kind string
+	Slot string // the Gate slot's key in actors, or "" under triggers
+	Pos  source.Position
 }
 
 // Named is a slot under its key in actors.

@@ -42,9 +42,10 @@ type Kind struct {
 // Loader loads the Machines of one Instance, each file once.
 type Loader struct {
 	Kinds    []Kind
-	Files    map[string]*source.Node // by path in the Instance; nil for one that could not be parsed
-	Secrets  []string                // the declared names
-	Checking bool                    // whether rules apply
+	Triggers func(n *source.Node, env *Env) // loads a Workflow's triggers
+	Files    map[string]*source.Node        // by path in the Instance; nil for one that could not be parsed
+	Secrets  []string                       // the declared names
+	Checking bool                           // whether rules apply
 	Problems source.Problems
 
 	loaded  map[string]*def.Machine
@@ -58,6 +59,11 @@ type extent struct{ states, depth int }
 // Name gives the name of the Machine in a file.
 func Name(file string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(file, Folder+"/"), path.Ext(file))
+}
+
+// IsWorkflow tells a Workflow's name from that of a Machine that is only for composing.
+func IsWorkflow(name string) bool {
+	return !strings.HasPrefix(name, "_") && !strings.Contains(name, "/")
 }
 
 // Machine loads one of Files. After problems the Machine is good for its names only.
@@ -82,6 +88,27 @@ type Env struct {
 
 	loader *Loader
 	file   string
+	later  *[]func()
+}
+
+// Later runs f once every entry of actors is loaded.
+func (e *Env) Later(f func()) { *e.later = append(*e.later, f) }
+
+// Sibling reads the name of an entry of actors, within [Env.Later]. It gives nil if n is none.
+func (e *Env) Sibling(n *source.Node) slot.Slot {
+	name, ok := e.Problems.Text(n)
+	if !ok {
+		return nil
+	}
+	var names []string
+	for _, named := range e.Machine.Slots {
+		if named.Name == name {
+			return named.Slot
+		}
+		names = append(names, named.Name)
+	}
+	e.unknown(n.Pos, "slot", name, names, "actors")
+	return nil
 }
 
 // Schema compiles a JSON Schema.
@@ -103,6 +130,17 @@ func (e *Env) Check(c Checkable, scope *expr.Scope, want *expr.Type) *expr.Type 
 		return expr.Any
 	}
 	return c.Check(scope, want, e.Rules)
+}
+
+// CheckInput checks the input, or the lack of one, that the slot or Workflow name is given at a place.
+func (e *Env) CheckInput(input *expr.Template, scope *expr.Scope, want *expr.Type, name string, at source.Position) {
+	if input != nil {
+		e.Check(input, scope, want)
+	} else if needed := want.Needed(); len(needed) > 0 {
+		e.Rules.Add(at, name+" needs an input", "add input, with "+strings.Join(needed, ", "))
+	} else if want.Kind != expr.ObjectKind && want.Kind != expr.AnyKind && !want.Nullable {
+		e.Rules.Add(at, name+" needs an input", "add input, with "+want.String())
+	}
 }
 
 // Secret reads the name of a secret.

@@ -23,7 +23,7 @@ type compiler struct {
 	delays  map[string]*expr.Template
 }
 
-var machineKeys = strings.Fields("input context events actors guards actions delays")
+var machineKeys = strings.Fields("input context events actors guards actions delays triggers")
 
 func (l *Loader) compile(file string) *def.Machine {
 	m := &def.Machine{
@@ -31,7 +31,7 @@ func (l *Loader) compile(file string) *def.Machine {
 		ByPath: map[string]*def.State{}, StateRefs: map[string]*def.State{},
 	}
 	c := &compiler{
-		Env: Env{Problems: &l.Problems, Rules: &l.Problems, Machine: m, loader: l, file: file},
+		Env: Env{Problems: &l.Problems, Rules: &l.Problems, Machine: m, loader: l, file: file, later: new([]func())},
 		m:   m, fields: map[*def.State]source.Fields{}, ids: map[string]*def.State{},
 		slots: map[string]slot.Slot{}, actions: map[string][]*def.Action{}, delays: map[string]*expr.Template{},
 	}
@@ -48,6 +48,7 @@ func (l *Loader) compile(file string) *def.Machine {
 	c.context(f["context"])
 	c.events(f["events"])
 	c.actors(f["actors"])
+	c.triggers(root, f["triggers"])
 	c.named(f)
 	for _, s := range m.States {
 		c.defineState(s)
@@ -178,6 +179,17 @@ func (c *compiler) actors(n *source.Node) {
 		}
 		c.slots[entry.Key], c.m.Slots = named.Slot, append(c.m.Slots, named)
 	}
+	for _, finish := range *c.later {
+		finish()
+	}
+}
+
+func (c *compiler) triggers(root, n *source.Node) {
+	if root.Get("triggers") != nil && !IsWorkflow(c.m.Name) {
+		c.Rules.Add(keyPos(root, "triggers"), "only a Workflow has triggers, and this Machine is for composing", "move them to the Workflow that invokes it")
+		return
+	}
+	c.loader.Triggers(n, &c.Env)
 }
 
 var variables = strings.Fields("input context event run now")

@@ -26,6 +26,9 @@ func (c *compiler) checkRules(sound bool) {
 			c.checkEnding(invoke)
 			if party, ok := invoke.Slot.(slot.Party); ok {
 				c.checkAccepts(invoke, party)
+				if sound && party.MayMiss() && !hasDeadline(s) {
+					c.Rules.Warn(invoke.Pos, "this Gate waits forever if its delivery comes early or is lost", "give the slot since or a look, or the state an after")
+				}
 			}
 		}
 	}
@@ -33,6 +36,8 @@ func (c *compiler) checkRules(sound bool) {
 		c.checkReachable()
 	}
 }
+
+func hasDeadline(s *def.State) bool { return s != nil && (len(s.After) > 0 || hasDeadline(s.Parent)) }
 
 // together reports whether two states can be active at once.
 func together(a, b *def.State) bool {

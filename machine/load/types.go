@@ -154,19 +154,11 @@ func EventType(event *def.Event) *expr.Type {
 }
 
 func (tc *typeChecker) invokeInput(sc *scope, invoke *def.Invoke) {
-	want, input := expr.Any, invoke.Input
+	want := expr.Any
 	if invoke.Slot != nil {
 		want = invoke.Slot.Input()
 	}
-	if input != nil {
-		tc.Check(input, sc.values, want)
-		return
-	}
-	if needed := want.Needed(); len(needed) > 0 {
-		tc.Rules.Add(invoke.Pos, invoke.Src+" needs an input", "add input, with "+strings.Join(needed, ", "))
-	} else if want.Kind != expr.ObjectKind && want.Kind != expr.AnyKind && !want.Nullable {
-		tc.Rules.Add(invoke.Pos, invoke.Src+" needs an input", "add input, with "+want.String())
-	}
+	tc.CheckInput(invoke.Input, sc.values, want, invoke.Src, invoke.Pos)
 }
 
 // output checks the Machine's output. It sees the event that ended the Machine,

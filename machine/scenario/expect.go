@@ -12,10 +12,6 @@ import (
 	"jr2.local/machine/value"
 )
 
-var statuses = []string{
-	string(machine.Active), string(machine.Done), string(machine.Failed), string(machine.Errored), string(machine.Cancelled),
-}
-
 // expectation is an expect step. What it does not name is nil in fields.
 type expectation struct {
 	fields source.Fields
@@ -27,7 +23,7 @@ func (r reader) expect(n *source.Node) func(*player) error {
 	if n.IsNull() || n.Kind == source.Mapping && len(n.Entries) == 0 {
 		r.Add(n.Pos, "this expect names nothing", "name status, value, context, output, fault, gates or requests")
 	}
-	r.OneOf(f["status"], "status", statuses...)
+	r.OneOf(f["status"], "status", machine.Statuses()...)
 	r.Text(f["fault"])
 	r.nonEmpty(f["context"], "context")
 	for _, entry := range r.Entries(f["context"]) {

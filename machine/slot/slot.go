@@ -66,6 +66,13 @@ type Effect interface {
 	Compare(request *Request, field string, want any) (got any, same bool)
 }
 
+// Read is an Effect that a Gate's look can call.
+type Read interface {
+	Effect
+	// Repeatable reports whether a second call does no more than the first.
+	Repeatable() bool
+}
+
 // Party is a slot through which someone outside sends events to the Machine.
 type Party interface {
 	Slot
@@ -73,4 +80,7 @@ type Party interface {
 	Audience() string
 	// Delivers lists the events that it may send of its own accord.
 	Delivers() []string
+	// MayMiss reports whether it waits for something that can come too early or
+	// get lost, with no way to make up for that.
+	MayMiss() bool
 }

@@ -12,28 +12,31 @@ import (
 	"jr2.local/machine"
 	"jr2.local/machine/def"
 	"jr2.local/machine/expr"
+	"jr2.local/machine/internal/handler"
 	"jr2.local/machine/schema"
 	"jr2.local/machine/slot"
-	"jr2.local/machine/value"
 )
 
 const kindName = "gate"
-
-// MaxKeySize bounds, in bytes, the key under which a Gate is indexed.
-const MaxKeySize = 1024
 
 type gateSlot struct {
 	id       string // the Machine's name and the slot's
 	meta     *schema.Schema
 	key      *expr.Template
 	delivers []string
-	hooks    map[string]map[string][]*handler // by kind, then event key
+	hooks    map[string]map[string][]*rule // by kind, then event key
+	since    Since
+	look     *look
+	reply    *expr.Template
 }
 
 func (*gateSlot) Kind() string         { return kindName }
 func (*gateSlot) Output() *expr.Type   { return nil }
 func (*gateSlot) Audience() string     { return def.AudienceExternal }
 func (g *gateSlot) Delivers() []string { return g.delivers }
+
+// MayMiss implements [slot.Party].
+func (g *gateSlot) MayMiss() bool { return len(g.hooks) > 0 && g.since == Since{} && g.look == nil }
 
 func (g *gateSlot) Input() *expr.Type {
 	meta := g.meta.Type()
@@ -63,20 +66,8 @@ func (g *gateSlot) Start(call slot.Call) (slot.Started, error) {
 		}
 		return slot.Started{Data: map[string]any{"meta": meta}}, nil
 	}
-	key, err := evalKey(g.key, expr.Map{"meta": meta})
+	key, err := handler.Key(g.key, expr.Map{"meta": meta})
 	return slot.Started{Data: map[string]any{"meta": meta, "key": key}}, err
-}
-
-func evalKey(t *expr.Template, vars expr.Vars) (string, error) {
-	v, err := t.Eval(vars)
-	if err != nil {
-		return "", err
-	}
-	key := value.Text(v)
-	if v == nil || key == "" || len(key) > MaxKeySize {
-		return "", fmt.Errorf("%s: a key must have 1 to %d bytes, and cannot be null", t.Node().Pos, MaxKeySize)
-	}
-	return key, nil
 }
 
 // Opening is what the host indexes of an open Gate.
@@ -86,6 +77,8 @@ type Opening struct {
 	Key      string   // "" if the slot has no key
 	Hooks    []string // the kinds that it hears
 	Meta     any
+	Since    Since
+	Looks    bool // whether the host must run its [Look]
 }
 
 // Of describes an invocation, if it is a Gate.
@@ -95,7 +88,7 @@ func Of(inv machine.Invocation) (Opening, bool) {
 		return Opening{}, false
 	}
 	data, _ := inv.Data.(map[string]any)
-	opening := Opening{Name: inv.Name, Meta: data["meta"], Hooks: slices.Sorted(maps.Keys(g.hooks))}
+	opening := Opening{Name: inv.Name, Meta: data["meta"], Hooks: slices.Sorted(maps.Keys(g.hooks)), Since: g.since, Looks: g.look != nil}
 	opening.Key, _ = data["key"].(string)
 	if len(g.hooks) > 0 {
 		opening.Listener = g.id

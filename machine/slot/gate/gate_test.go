@@ -37,6 +37,7 @@ states:
   a:
     invoke: {src: review, input: {meta: {pr: 7}}}
     on: {approved: {}}
+    after: {1d: {}}
     initial: b
     states:
       b:

@@ -8,30 +8,33 @@ import (
 	"jr2.local/machine"
 	"jr2.local/machine/def"
 	"jr2.local/machine/expr"
+	"jr2.local/machine/internal/handler"
 )
 
 // Delivery is a verified event from a Hook.
 type Delivery struct {
+	ID        string // as its service names it
 	Kind, Key string // such as "github" and "pull_request_review.submitted"
 	Payload   any
 	Caller    map[string]any // via, name, shown, onBehalfOf and checked
 }
 
-// handler turns a delivery into an event.
-type handler struct {
-	payload *expr.Type
-	key     *expr.Template
+// rule turns a delivery, or a look's output, into an event.
+type rule struct {
+	payload *expr.Type     // of a delivery
+	key     *expr.Template // of a delivery
 	when    *expr.Expr
 	send    *expr.Template
 }
 
-func (h *handler) vars(d Delivery) expr.Map {
+func (h *rule) vars(d Delivery) expr.Map {
 	return expr.Map{"payload": h.payload.Conform(d.Payload), "caller": d.Caller}
 }
 
 // Listener is a Gate slot that hears Hooks.
 type Listener struct {
-	ID string // the same in every Assembly, while the file and the slot keep their names
+	ID    string // the same in every Assembly, while the file and the slot keep their names
+	Keeps bool   // whether it has since, and so wants the deliveries that come before it opens
 
 	slot *gateSlot
 }
@@ -41,7 +44,7 @@ func Listeners(m *def.Machine) (listeners []Listener) {
 	for _, each := range m.Machines() {
 		for _, named := range each.Slots {
 			if g, ok := named.Slot.(*gateSlot); ok && len(g.hooks) > 0 {
-				listeners = append(listeners, Listener{g.id, g})
+				listeners = append(listeners, Listener{ID: g.id, Keeps: g.since != Since{}, slot: g})
 			}
 		}
 	}
@@ -61,7 +64,7 @@ func (l Listener) Keys(d Delivery) (keys []string, all bool) {
 		if h.key == nil {
 			return nil, true
 		}
-		key, err := evalKey(h.key, h.vars(d))
+		key, err := handler.Key(h.key, h.vars(d))
 		if err != nil {
 			return nil, true
 		}
@@ -84,34 +87,34 @@ func Hear(inv machine.Invocation, d Delivery) (ev machine.Send, heard bool, err 
 	for _, h := range g.hooks[d.Kind][d.Key] {
 		vars := h.vars(d)
 		vars["meta"] = opening.Meta
-		if matches, err := h.matches(opening.Key, vars); err != nil {
-			return machine.Send{}, false, err
-		} else if !matches {
-			continue
+		if h.key != nil {
+			if key, err := handler.Key(h.key, vars); err != nil {
+				return machine.Send{}, false, err
+			} else if key != opening.Key {
+				continue
+			}
 		}
-		sent, err := h.send.Eval(vars)
-		if err != nil {
-			return machine.Send{}, false, err
+		if ev, heard, err = g.apply(h, inv, vars, d.Caller); heard || err != nil {
+			break
 		}
-		payload, _ := sent.(map[string]any)
-		name, _ := payload["type"].(string)
-		if !slices.Contains(g.delivers, name) {
-			return machine.Send{}, false, fmt.Errorf("%s: the event %.100q is not in delivers", h.send.Node().Pos, name)
-		}
-		delete(payload, "type")
-		return machine.Send{From: inv.ID, Type: name, Payload: payload, Sender: d.Caller}, true, nil
 	}
-	return machine.Send{}, false, nil
+	return ev, heard, err
 }
 
-func (h *handler) matches(openKey string, vars expr.Vars) (bool, error) {
-	if h.key != nil {
-		if key, err := evalKey(h.key, vars); err != nil || key != openKey {
-			return false, err
-		}
+// apply gives a rule's event, if its condition holds.
+func (g *gateSlot) apply(r *rule, inv machine.Invocation, vars expr.Vars, sender map[string]any) (machine.Send, bool, error) {
+	if holds, err := handler.Holds(r.when, vars); !holds || err != nil {
+		return machine.Send{}, false, err
 	}
-	if h.when == nil {
-		return true, nil
+	sent, err := r.send.Eval(vars)
+	if err != nil {
+		return machine.Send{}, false, err
 	}
-	return h.when.Bool(vars)
+	payload, _ := sent.(map[string]any)
+	name, _ := payload["type"].(string)
+	if !slices.Contains(g.delivers, name) {
+		return machine.Send{}, false, fmt.Errorf("%s: the event %.100q is not in delivers", r.send.Node().Pos, name)
+	}
+	delete(payload, "type")
+	return machine.Send{From: inv.ID, Type: name, Payload: payload, Sender: sender}, true, nil
 }

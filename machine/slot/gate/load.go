@@ -8,17 +8,14 @@ import (
 
 	"jr2.local/machine/def"
 	"jr2.local/machine/expr"
+	"jr2.local/machine/internal/handler"
 	"jr2.local/machine/load"
-	"jr2.local/machine/schema"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/source"
 )
 
 // HookKind is what a Gate slot needs to know of a Hook kind.
-type HookKind interface {
-	Payload(eventKey string) (*schema.Schema, bool)
-	Keys() []string
-}
+type HookKind = handler.Kind
 
 // Kind loads `gate: {...}` slots that hear the given Hook kinds, and makes
 // `src: gate` work.
@@ -34,15 +31,16 @@ type loader struct {
 	*load.Env
 	hookKinds map[string]HookKind
 	slot      *gateSlot
-	declared  []string // delivers as written; nil if the handlers decide it
+	declared  []string          // delivers as written; nil if the handlers decide it
+	unkeyed   []source.Position // the handlers that have no key
 }
 
 func (l *loader) load(n *source.Node) {
 	g := l.slot
-	f := l.Problems.Fields(n, "meta", "key", "delivers", "hooks", "look")
-	l.Problems.OneOf(f["look"], "look", "none")
-	g.meta, g.key = l.Schema(f["meta"]), expr.CompileTemplate(f["key"], l.Problems)
-	l.checkKey(g.key, expr.NewScope(map[string]*expr.Type{"meta": g.meta.Type()}))
+	f := l.Problems.Fields(n, "meta", "key", "delivers", "hooks", "since", "look", "reply")
+	g.meta = l.Schema(f["meta"])
+	scope := expr.NewScope(map[string]*expr.Type{"meta": g.meta.Type()})
+	g.key = handler.LoadKey(f["key"], l.Env, scope)
 	if f["delivers"] != nil {
 		l.declared = []string{}
 	}
@@ -53,59 +51,40 @@ func (l *loader) load(n *source.Node) {
 			l.declared = append(l.declared, meant)
 		}
 	}
-	g.delivers, g.hooks = l.declared, map[string]map[string][]*handler{}
-	for _, kind := range l.Problems.Entries(f["hooks"]) {
-		if l.hookKinds[kind.Key] == nil {
-			l.Rules.Unknown(kind.Pos, "Hook kind", kind.Key, slices.Collect(maps.Keys(l.hookKinds)))
-		}
-		g.hooks[kind.Key] = map[string][]*handler{}
-		for _, event := range l.Problems.Entries(kind.Value) {
-			payload := l.payloadType(l.hookKinds[kind.Key], event)
-			for _, item := range event.Value.Each() {
-				g.hooks[kind.Key][event.Key] = append(g.hooks[kind.Key][event.Key], l.handler(item, payload))
-			}
-		}
+	g.delivers = l.declared
+	g.hooks = handler.Load(f["hooks"], l.Env, l.hookKinds, l.handler)
+	l.since(f["since"])
+	l.look(f["look"])
+	g.reply = handler.LoadReply(f["reply"], l.Env, scope.With("outcome", outcomeType).With("caller", load.Caller).With("run", load.Run))
+	if g.reply != nil && len(g.hooks) == 0 {
+		l.Rules.Warn(f["reply"].Pos, "a reply answers a delivery, and this slot hears none", "add hooks, or remove reply")
 	}
 }
 
-func (l *loader) payloadType(kind HookKind, event source.Entry) *expr.Type {
-	if kind == nil {
-		return expr.Any
-	}
-	payload, ok := kind.Payload(event.Key)
-	if !ok {
-		l.Rules.Unknown(event.Pos, "event key", event.Key, kind.Keys())
-	}
-	return payload.Type()
-}
-
-func (l *loader) checkKey(key *expr.Template, scope *expr.Scope) {
-	if t := l.Check(key, scope, expr.Any); t.Kind == expr.ListKind || t.Kind == expr.ObjectKind {
-		l.Rules.Add(key.Node().Pos, "expected a string or a number, found "+t.String(), `join its parts in one string, such as "{{ a }}#{{ b }}"`)
-	}
-}
-
-func (l *loader) handler(n *source.Node, payload *expr.Type) *handler {
+func (l *loader) handler(n *source.Node, payload *expr.Type) *rule {
 	f := l.Problems.Fields(n, "key", "if", "send")
 	l.Problems.Require(n, f, "send")
-	h := &handler{
-		payload: payload, key: expr.CompileTemplate(f["key"], l.Problems),
-		when: expr.Compile(f["if"], l.Problems), send: expr.CompileTemplate(f["send"], l.Problems),
-	}
-	if h.key != nil && l.slot.key == nil {
-		l.Rules.Add(f["key"].Pos, "this key has nothing to match: the slot has none", "add a key over meta beside hooks")
-	}
 	// A key finds the Gate, so it cannot depend on the Gate's meta.
 	scope := expr.NewScope(map[string]*expr.Type{"payload": payload, "caller": load.Caller})
-	l.checkKey(h.key, scope)
-	scope = scope.With("meta", l.slot.meta.Type())
-	l.Check(h.when, scope, expr.Bool)
-	if send := f["send"]; send != nil && send.Get("type") == nil {
-		l.Problems.Add(send.Pos, "send needs an event with a type", "write send: {type: name}")
-	} else if send != nil {
-		l.Check(h.send, scope, load.EventType(l.sent(send.Get("type"))))
+	h := &rule{payload: payload, key: handler.LoadKey(f["key"], l.Env, scope)}
+	if h.key == nil {
+		l.unkeyed = append(l.unkeyed, n.Pos)
+	} else if l.slot.key == nil {
+		l.Rules.Add(f["key"].Pos, "this key has nothing to match: the slot has none", "add a key over meta beside hooks")
 	}
+	scope = scope.With("meta", l.slot.meta.Type())
+	h.when, h.send = handler.LoadIf(f["if"], l.Env, scope), l.send(f["send"], scope)
 	return h
+}
+
+func (l *loader) send(n *source.Node, scope *expr.Scope) *expr.Template {
+	send := expr.CompileTemplate(n, l.Problems)
+	if n != nil && n.Get("type") == nil {
+		l.Problems.Add(n.Pos, "send needs an event with a type", "write send: {type: name}")
+	} else if n != nil {
+		l.Check(send, scope, load.EventType(l.sent(n.Get("type"))))
+	}
+	return send
 }
 
 // sent gives the event that a handler sends, or nil if an expression chooses it.

@@ -60,6 +60,10 @@ func (s *httpSlot) Input() *expr.Type             { return s.input.Type() }
 func (s *httpSlot) Output() *expr.Type            { return s.output }
 func (s *httpSlot) Placement() (string, []string) { return s.fixed.Origin, s.secrets }
 
+func (s *httpSlot) Repeatable() bool {
+	return s.idempotent || s.fixed.Method == "GET" || s.fixed.Method == "HEAD"
+}
+
 func (s *httpSlot) Start(call slot.Call) (slot.Started, error) {
 	input, err := s.input.Parse(call.Input)
 	if err != nil {

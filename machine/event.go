@@ -2,6 +2,7 @@ package machine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"jr2.local/machine/def"
+	"jr2.local/machine/expr"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/source"
 )
@@ -28,10 +30,10 @@ func (st *step) send(ev Send) (func() error, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.event = event
+	a.event, st.sender = event, ev.Sender
 	transitions, defect := a.selectFor(ev.Type)
 	if defect == nil && len(transitions) == 0 {
-		return nil, &RefusedError{Event: ev.Type}
+		return nil, &RefusedError{ev.Type, a.whyRefused(ev.Type)}
 	}
 	return func() error {
 		if defect != nil {
@@ -39,6 +41,27 @@ func (st *step) send(ev Send) (func() error, error) {
 		}
 		return a.proceed(a.macrostep(transitions))
 	}, nil
+}
+
+// whyRefused tells a guard's refusal from an event that no active state listens for.
+func (a *actor) whyRefused(event string) string {
+	if slices.ContainsFunc(a.active, func(s *def.State) bool { return len(s.Handler(event)) > 0 }) {
+		return "a guard refused it"
+	}
+	return "no active state handles it"
+}
+
+// notePerson notices an expression that failed for want of a person. An answer that leads to one
+// is refused: it neither passes a guard about people, nor ends the run as a defect.
+func (st *step) notePerson(err error) {
+	failed, ok := errors.AsType[*expr.Error](err)
+	switch {
+	case !ok:
+	case failed.Lacks("sender", "person") && st.sender["person"] == nil:
+		st.nobody = "a guard or action asks which person sent it, and the sender is no known person"
+	case failed.Lacks("startedBy", "person"):
+		st.nobody = "a guard or action asks which person started the run, and no known person did"
+	}
 }
 
 // admit checks a party's event, and gives it as expressions see it.

@@ -40,6 +40,7 @@ func (a *actor) proceed(err error) error {
 	if err == nil {
 		err = a.startCalls()
 	}
+	a.notePerson(err)
 	if a.caller == nil || err == nil && !a.done {
 		return err
 	}

@@ -45,7 +45,7 @@ type Send struct {
 	From    string // the party's invocation id
 	Type    string
 	Payload map[string]any
-	Sender  map[string]any // via, name, shown, onBehalfOf and checked; Step adds party and id
+	Sender  map[string]any // the Caller's fields; Step adds party and id
 }
 
 // Settle ends a running Effect.
@@ -104,9 +104,11 @@ type InputError struct{ Message string }
 func (e *InputError) Error() string { return e.Message }
 
 // RefusedError reports an event that enables no transition now.
-type RefusedError struct{ Event string }
+type RefusedError struct{ Event, Why string }
 
-func (e *RefusedError) Error() string { return fmt.Sprintf("the run does not take %q now", e.Event) }
+func (e *RefusedError) Error() string {
+	return fmt.Sprintf("the run does not take %q now: %s", e.Event, e.Why)
+}
 
 // ParseInput gives a run's input as its Machine sees it. Its only error is an [*InputError].
 func ParseInput(m *def.Machine, input any) (any, error) {
@@ -167,6 +169,10 @@ func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (next *
 	if err != nil {
 		return nil, Work{}, err
 	}
-	next, work = st.conclude(apply())
+	err = apply()
+	if sent, ok := ev.(Send); ok && st.nobody != "" {
+		return nil, Work{}, &RefusedError{sent.Type, st.nobody}
+	}
+	next, work = st.conclude(err)
 	return next, work, nil
 }

@@ -20,6 +20,9 @@ type step struct {
 	runVar map[string]any
 	now    time.Time
 
+	sender map[string]any // of a Send
+	nobody string         // why a Send is refused after all
+
 	invoked, timed int64 // the run's counters
 	emitted        []map[string]any
 

@@ -3,6 +3,7 @@ package api_test
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -19,7 +20,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 func TestEveryRouteHasAWholeRule(t *testing.T) {
 	seen := map[string]bool{}
 	for _, route := range api.Routes() {
-		id := string(route.Owner) + " " + route.String()
+		id := fmt.Sprint(route.Owner, " ", route, " ", route.Access == api.Internal)
 		switch {
 		case seen[id]:
 			t.Errorf("%s is in the table twice", id)

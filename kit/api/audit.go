@@ -16,6 +16,9 @@ const (
 	ActReplay  = "replay"
 )
 
+// Acts lists them.
+var Acts = []string{ActStart, ActAnswer, ActCancel, ActPublish, ActReplay}
+
 // AuditLog answers GET /audit. Next is the cursor of the following page.
 type AuditLog struct {
 	Entries []AuditEntry `json:"entries"`
@@ -28,10 +31,13 @@ type AuditEntry struct {
 	At  time.Time `json:"at"`
 	Act string    `json:"act"`
 	// Refused is set for an attempt, with the Status and Reason that its Caller was given.
-	Refused bool          `json:"refused"`
-	Status  int           `json:"status,omitempty"`
-	Reason  string        `json:"reason,omitempty"`
-	Caller  caller.Record `json:"caller"`
+	Refused bool   `json:"refused"`
+	Status  int    `json:"status,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	// MutedUntil marks the last refusal of its Caller that is recorded before that time.
+	MutedUntil time.Time `json:"mutedUntil,omitzero"`
+
+	Caller caller.Record `json:"caller"`
 
 	Workflow string `json:"workflow,omitempty"`
 	RunID    string `json:"runId,omitempty"`

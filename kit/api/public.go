@@ -8,6 +8,9 @@ const (
 	HeaderIdempotencyKey = "Idempotency-Key"
 )
 
+// HeaderNext holds the cursor of the following page, in an answer whose format has no place for it.
+const HeaderNext = "jr2-next"
+
 // Limits on what a client sends.
 const (
 	// MaxBody bounds a run's input and an answer.
@@ -41,6 +44,16 @@ var (
 	GetAssembly = add(Route{
 		Method: "GET", Path: "/assembly", Owner: Runhost, Access: Observe,
 		Summary: "Show the current Assembly and those that live runs hold",
+	})
+
+	// RefusePublish exists so that an attempt to publish from outside is refused on record.
+	RefusePublish = add(Route{
+		Method: "PUT", Path: "/assembly", Owner: Runhost, Access: Nobody, MaxBody: MaxBody,
+		Summary: "Always 403: only converge publishes, on a port that Envoy does not reach",
+	})
+	ListAudit = add(Route{
+		Method: "GET", Path: "/audit", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),
+		Summary: "List acts and refused attempts, newest first",
 	})
 
 	ListWorkflows = add(Route{

@@ -44,6 +44,8 @@ const (
 	Scoped
 	// InstanceOnly routes need the Instance token.
 	InstanceOnly
+	// Nobody routes need a good credential, and then refuse it.
+	Nobody
 	// Internal routes are served on the port that Envoy does not reach, to the route's From.
 	Internal
 )

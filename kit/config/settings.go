@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -74,6 +75,11 @@ type Runhost struct {
 
 // Retain returns RetainSeconds as a duration.
 func (r Runhost) Retain() time.Duration { return time.Duration(r.RetainSeconds) * time.Second }
+
+// AuditRetain returns AuditRetainSeconds as a duration, or a year if it is not set.
+func (r Runhost) AuditRetain() time.Duration {
+	return cmp.Or(time.Duration(r.AuditRetainSeconds)*time.Second, 365*24*time.Hour)
+}
 
 // Hook is a Hook's authority. runhost holds it, so that hookdoor cannot widen it.
 type Hook struct {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -26,6 +27,9 @@ type Request struct {
 	Route *api.Route
 	// Caller is zero on an open route.
 	Caller caller.Caller
+
+	// ReadBody returns the whole body, however often it is called.
+	ReadBody func() ([]byte, error)
 }
 
 // Var returns a variable of the route's path.
@@ -41,6 +45,7 @@ func (r *Request) Admit(workflow string) error { return r.Route.Admit(r.Caller, 
 func (s *Service) Handle(route *api.Route, handle func(http.ResponseWriter, *Request) error) {
 	s.handlers[route] = func(w http.ResponseWriter, r *http.Request) (err error) {
 		request := &Request{Request: r, Route: route}
+		request.ReadBody = sync.OnceValues(func() ([]byte, error) { return io.ReadAll(r.Body) })
 		if route.Access != api.Open {
 			if request.Caller, err = s.basics.Get().callers.Verify(r.Header.Get(caller.Header), time.Now()); err != nil {
 				return api.Unauthorized()
@@ -50,12 +55,18 @@ func (s *Service) Handle(route *api.Route, handle func(http.ResponseWriter, *Req
 		if !utf8.ValidString(r.URL.Path) || strings.ContainsFunc(r.URL.Path, unicode.IsControl) {
 			return api.Errorf(http.StatusBadRequest, "the path holds a control character, or is not UTF-8")
 		}
-		if err := request.Admit(request.Var("workflow")); err != nil {
-			return err
+		if err = request.Admit(request.Var("workflow")); err == nil {
+			err = handle(w, request)
 		}
-		return handle(w, request)
+		if refusal := asRefusal(err); refusal != nil && s.refused != nil {
+			s.refused(request, refusal)
+		}
+		return err
 	}
 }
+
+// OnRefusal has note called before each refusal of a Caller is sent, be it the route's or the handler's.
+func (s *Service) OnRefusal(note func(*Request, *api.Error)) { s.refused = note }
 
 // HandleJSON mounts a route whose answer is 200 with the value that handle returns.
 func HandleJSON[A any](s *Service, route *api.Route, handle func(*Request) (A, error)) {

@@ -47,6 +47,7 @@ type Service struct {
 	wireClient *wire.Client
 
 	hash     func() string
+	refused  func(*Request, *api.Error)
 	checks   []func(context.Context) error
 	drainers []func(context.Context)
 	closers  []func()

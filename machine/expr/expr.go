@@ -45,6 +45,21 @@ type Meter interface {
 type Error struct {
 	Pos source.Position
 	Err error
+
+	expr *Expr
+}
+
+// Lacks reports whether the evaluation failed on reading parent.field, which was absent.
+func (e *Error) Lacks(parent, field string) (lacks bool) {
+	if e.expr == nil || !strings.HasPrefix(e.Err.Error(), "no such key: "+field+",") {
+		return false
+	}
+	e.expr.walk(func(part ast.Expr) {
+		if read := part.AsSelect(); read.FieldName() == field && read.Operand().AsSelect().FieldName() == parent {
+			lacks = true
+		}
+	})
+	return lacks
 }
 
 func (e *Error) Error() string { return e.Pos.String() + ": " + e.Err.Error() }
@@ -217,7 +232,7 @@ func (e *Expr) fail(err error) error {
 	if inner, ok := errors.AsType[*Error](err); ok {
 		return inner
 	}
-	return &Error{Pos: e.Pos(), Err: fmt.Errorf("%w, in `%.200s`", err, strings.Join(strings.Fields(e.Text), " "))}
+	return &Error{Pos: e.Pos(), expr: e, Err: fmt.Errorf("%w, in `%.200s`", err, strings.Join(strings.Fields(e.Text), " "))}
 }
 
 func spend(vars Vars, cost uint64) error {

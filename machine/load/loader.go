@@ -219,6 +219,7 @@ var (
 func callerFields() map[string]*expr.Type {
 	return map[string]*expr.Type{
 		"via": expr.String, "name": expr.String, "shown": expr.String, "onBehalfOf": expr.Any, "checked": expr.ListOf(expr.String),
+		"issuer": expr.String, "person": expr.String, "groups": expr.ListOf(expr.String),
 	}
 }
 

@@ -110,9 +110,9 @@ func (r reader) scenario(n *source.Node) scenario {
 
 // caller reads a name, or the fields of a Caller.
 func (r reader) caller(n *source.Node) map[string]any {
-	caller := map[string]any{"via": "token", "name": "tester", "checked": []any{"via", "name"}}
+	caller := map[string]any{"via": "token", "name": "tester", "checked": []any{"via", "name"}, "groups": []any{}}
 	if name, ok := n.Text(); ok {
-		caller["name"] = name
+		caller["name"], caller["person"] = name, name
 		return caller
 	}
 	for key, field := range r.Fields(n, load.Caller.FieldNames()...) {

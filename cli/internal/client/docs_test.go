@@ -42,6 +42,7 @@ func needs(route *api.Route) string {
 	}
 	return map[api.Access]string{
 		api.Open: "nothing", api.AnyCaller: "a token", api.Observe: "any scope", api.InstanceOnly: "the Instance token",
+		api.Nobody: "nobody has it",
 		api.Scoped: strings.Join(scopes, " or "),
 	}[route.Access]
 }

@@ -10,6 +10,7 @@ import (
 	"jr2.local/kit/config"
 	"jr2.local/kit/service"
 	"jr2.local/runhost/internal/assembly"
+	"jr2.local/runhost/internal/audit"
 	"jr2.local/runhost/internal/boot"
 	"jr2.local/runhost/internal/delivery"
 	"jr2.local/runhost/internal/effect"
@@ -49,8 +50,9 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		return err
 	}
 
+	log := audit.Mount(s, st, settings)
 	writer := &step.Writer{
-		Store: st, Settings: settings, Catalog: assembly.Mount(s, st), Boots: boot.Track(s, st),
+		Store: st, Settings: settings, Catalog: assembly.Mount(s, st, log), Boots: boot.Track(s, st),
 		Timers:  work.NewQueue(st, "timer", timersAtOnce),
 		Effects: work.NewQueue(st, "effect", effectsAtOnce),
 		Wake:    feed.NewWaker(s, redis).Wake,

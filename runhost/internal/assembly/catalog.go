@@ -18,6 +18,7 @@ import (
 	compiled "jr2.local/machine/assembly"
 	"jr2.local/machine/def"
 	"jr2.local/machine/slot/gate"
+	"jr2.local/runhost/internal/audit"
 	"jr2.local/runhost/internal/store"
 )
 
@@ -47,16 +48,18 @@ func (a *Assembly) Workflow(name string) (*def.Machine, error) {
 // Catalog opens Assemblies by hash. Their content never changes, so it can keep them.
 type Catalog struct {
 	store   *store.Store
+	audit   *audit.Log
 	open    *lru.Cache[string, *Assembly]
 	opening singleflight.Group
 	latest  atomic.Pointer[Assembly]
 }
 
 // Mount serves the routes about Assemblies and Workflows.
-func Mount(s *service.Service, st *store.Store) *Catalog {
+func Mount(s *service.Service, st *store.Store, log *audit.Log) *Catalog {
 	open, _ := lru.New[string, *Assembly](maxOpen) // It fails only for a size below one.
-	c := &Catalog{store: st, open: open}
+	c := &Catalog{store: st, audit: log, open: open}
 	service.HandleOp(s, api.Publish, c.publish)
+	s.Handle(api.RefusePublish, nil) // Its rule admits nobody.
 	service.HandleJSON(s, api.GetAssembly, c.show)
 	service.HandleJSON(s, api.ListWorkflows, c.listWorkflows)
 	service.HandleJSON(s, api.GetWorkflow, c.showWorkflow)

@@ -10,25 +10,29 @@ import (
 	"strings"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
 	"jr2.local/kit/service"
 	compiled "jr2.local/machine/assembly"
+	"jr2.local/runhost/internal/audit"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 )
 
-func (c *Catalog) publish(ctx context.Context, p api.Publication) (api.Published, error) {
-	opened, err := compiled.Open(p.Assembly)
-	if err != nil {
-		return api.Published{}, &api.Error{Status: http.StatusUnprocessableEntity, Message: "refused", Report: strings.Split(err.Error(), "\n")}
-	}
-	if opened.Hash() != p.Hash {
-		return api.Published{}, api.Errorf(http.StatusBadRequest, "the Assembly's hash is %s, not %s", opened.Hash(), p.Hash)
-	}
+// publisher is who the audit log says publishes: the holder of converge's key.
+var publisher = caller.Record{Via: "key", Name: string(api.Converge)}
 
+func (c *Catalog) publish(ctx context.Context, p api.Publication) (api.Published, error) {
 	var answer api.Published
-	err = c.store.InTx(ctx, func(q *db.Queries) (err error) {
-		answer.Unchanged, err = makeCurrent(ctx, q, p)
-		return err
+	entry := api.AuditEntry{Act: api.ActPublish, At: c.store.Now(), Caller: publisher, Assembly: p.Hash}
+	if refusal := check(p); refusal != nil {
+		c.audit.Refuse(ctx, entry, refusal)
+		return answer, refusal
+	}
+	err := c.store.InTx(ctx, func(q *db.Queries) (err error) {
+		if answer.Unchanged, err = makeCurrent(ctx, q, p); answer.Unchanged || err != nil {
+			return err
+		}
+		return q.InsertAudit(ctx, store.AuditColumns(audit.Row(entry)))
 	})
 	if err != nil {
 		return answer, err
@@ -44,6 +48,17 @@ func (c *Catalog) publish(ctx context.Context, p api.Publication) (api.Published
 	answer.CurrentAssembly = current.describe(everything)
 	answer.Held, err = c.held(ctx, everything)
 	return answer, err
+}
+
+func check(p api.Publication) *api.Error {
+	opened, err := compiled.Open(p.Assembly)
+	if err != nil {
+		return &api.Error{Status: http.StatusUnprocessableEntity, Message: "refused", Report: strings.Split(err.Error(), "\n")}
+	}
+	if opened.Hash() != p.Hash {
+		return api.Errorf(http.StatusBadRequest, "the Assembly's hash is %s, not %s", opened.Hash(), p.Hash)
+	}
+	return nil
 }
 
 func makeCurrent(ctx context.Context, q *db.Queries, p api.Publication) (unchanged bool, err error) {

@@ -102,7 +102,7 @@ func (d door) claim(ctx, inline context.Context, row db.Delivery) (api.Outcome, 
 }
 
 func (f *fanIn) inOneCommit(ctx context.Context) (api.Outcome, error) {
-	gates, err := f.find(ctx, endOfTime, gatesPerCommit+1)
+	gates, err := f.find(ctx, store.EndOfTime, gatesPerCommit+1)
 	if err != nil {
 		return api.Outcome{}, err
 	}

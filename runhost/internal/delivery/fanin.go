@@ -24,8 +24,6 @@ import (
 // maxListed bounds each list of an outcome. Further Gates are only counted.
 const maxListed = 1000
 
-var endOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
-
 // fanIn is one delivery on its way to the Gates.
 type fanIn struct {
 	door
@@ -42,6 +40,7 @@ func (d door) newFanIn(row db.Delivery) (*fanIn, error) {
 		return nil, api.Errorf(http.StatusBadRequest, "the payload is not usable JSON: %v", err)
 	}
 	sender := caller.Record{Via: caller.ViaHook, Name: row.Hook, OnBehalfOf: row.OnBehalfOf}
+	d.Settings.Get().Recognize(&sender, row.Kind+":"+row.OnBehalfOf)
 	return &fanIn{d, row, sender, gate.Delivery{Kind: row.Kind, Key: row.Key, Payload: payload, Caller: step.Sender(sender)}}, nil
 }
 
@@ -149,10 +148,10 @@ func (f *fanIn) offer(ctx context.Context, d *step.Draft, opening string, outcom
 		outcome.Ignored++
 		return nil
 	}
-	record := step.Record{Type: event.Type, Sender: &f.sender, Gate: open.Address, Opening: open.ID, Delivery: f.row.Delivery}
+	move := step.AnswerMove(open, f.sender, event.Type, event.Payload)
+	move.Record.Delivery = f.row.Delivery
 	if err == nil {
-		event.Sender = f.heard.Caller
-		err = d.Step(step.Move{Cause: api.CauseAnswer, Event: event, Record: record, Fields: event.Payload})
+		err = d.Step(move)
 	}
 	if err == nil {
 		outcome.Delivered = list(outcome, outcome.Delivered, api.Taken{Run: d.Info.ID, Workflow: d.Workflow, Gate: open.Address, Event: event.Type})
@@ -160,7 +159,7 @@ func (f *fanIn) offer(ctx context.Context, d *step.Draft, opening string, outcom
 	}
 	reason := fmt.Sprintf("%.500s", err)
 	outcome.Refused = list(outcome, outcome.Refused, api.Refusal{Run: d.Info.ID, Gate: open.Address, Event: event.Type, Reason: reason})
-	return d.Note(step.Move{Cause: api.CauseRefusal, Record: record, Fields: map[string]any{"reason": reason}})
+	return d.Note(step.Move{Cause: api.CauseRefusal, Record: move.Record, Fields: map[string]any{"reason": reason}})
 }
 
 func list[T any](outcome *api.Outcome, items []T, item T) []T {

@@ -69,12 +69,7 @@ func (a answer) decide(d *step.Draft) error {
 		return a.conflict(d, fmt.Sprintf("this answer is for another opening of Gate %q: read the Gate again", a.address))
 	}
 
-	err := d.Step(step.Move{
-		Cause:  api.CauseAnswer,
-		Event:  machine.Send{From: open.ID, Type: a.event, Payload: a.payload, Sender: step.Sender(a.by.Record)},
-		Record: step.Record{Type: a.event, Sender: &a.by.Record, Gate: a.address, Opening: open.ID},
-		Fields: a.payload,
-	})
+	err := d.Step(step.AnswerMove(open, a.by.Record, a.event, a.payload))
 	if bad, ok := errors.AsType[*machine.InputError](err); ok {
 		return api.Errorf(http.StatusBadRequest, "%v", bad)
 	}

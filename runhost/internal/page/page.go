@@ -9,9 +9,12 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/google/uuid"
+
 	"jr2.local/kit/api"
 	"jr2.local/kit/service"
 	"jr2.local/machine/source"
+	"jr2.local/runhost/internal/store"
 )
 
 // ErrCursor refuses a cursor that no list gave.
@@ -76,6 +79,19 @@ func ReadCursor(r *service.Request, first Cursor) (Cursor, error) {
 		return Cursor{}, ErrCursor
 	}
 	return Cursor{at, id}, nil
+}
+
+// Before reads the ?cursor of a list that is newest first, and whose ids are UUIDs.
+func Before(r *service.Request) (time.Time, uuid.UUID, error) {
+	cursor, err := ReadCursor(r, Cursor{store.EndOfTime, uuid.Max.String()})
+	if err != nil {
+		return time.Time{}, uuid.Nil, err
+	}
+	id, err := uuid.Parse(cursor.ID)
+	if err != nil {
+		return time.Time{}, uuid.Nil, ErrCursor
+	}
+	return cursor.At, id, nil
 }
 
 // Cut takes rows that were read with one to spare, and returns the page and its "next".

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -25,8 +24,6 @@ var (
 	all   = append([]string{api.StatusActive}, ended...)
 	// A run holds its Assembly as data, so none is ever lost or drifted.
 	statusGroups = map[string][]string{"": {api.StatusActive}, "live": {api.StatusActive}, "ended": ended, "all": all, "lost": {}, "drifted": {}}
-
-	newest = page.Cursor{At: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC), ID: uuid.Max.String()}
 )
 
 func (rs Runs) list(r *service.Request) (api.RunList, error) {
@@ -65,13 +62,9 @@ func (rs Runs) readListQuery(r *service.Request) (query db.ListRunsParams, err e
 	if err != nil {
 		return query, err
 	}
-	before, err := page.ReadCursor(r, newest)
-	if err != nil {
+	query.Page = limit + 1
+	if query.BeforeAt, query.BeforeID, err = page.Before(r); err != nil {
 		return query, err
-	}
-	query.Page, query.BeforeAt = limit+1, before.At
-	if query.BeforeID, err = uuid.Parse(before.ID); err != nil {
-		return query, page.ErrCursor
 	}
 	if query.Statuses, err = readStatuses(asked.Get("status")); err != nil {
 		return query, err

@@ -75,8 +75,10 @@ func (rs Runs) cancel(r *service.Request) (api.Moved, error) {
 			case api.StatusCancelled:
 				return nil
 			case api.StatusActive:
-				record := step.Record{Type: api.EventCancel, Sender: &r.Caller.Record}
-				return d.Step(step.Move{Cause: api.CauseCancel, Event: machine.Cancel{}, Record: record})
+				return d.Step(step.Move{
+					Cause: api.CauseCancel, Event: machine.Cancel{}, Audit: api.AuditEntry{Act: api.ActCancel},
+					Record: step.Record{Type: api.EventCancel, Sender: &r.Caller.Record},
+				})
 			default:
 				return api.Errorf(http.StatusConflict, "the run has already ended as %s", d.Status)
 			}

@@ -13,8 +13,10 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
 	"jr2.local/machine"
 	"jr2.local/machine/slot/gate"
+	"jr2.local/runhost/internal/audit"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 )
@@ -46,6 +48,8 @@ type Move struct {
 	Record Record
 	// Fields are shown in history beside the event's type.
 	Fields map[string]any
+	// Audit, if it names an act, is completed and joins the audit log in the step's own commit.
+	Audit api.AuditEntry
 }
 
 // Draft opens a run for stepping, and fires the timers that are due, so that a late event never
@@ -125,7 +129,31 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 		record.Emitted = append(record.Emitted, fmt.Sprint(emitted["type"]))
 		payload.Emitted = append(payload.Emitted, JSON(emitted))
 	}
+	if move.Audit.Act != "" {
+		d.change.Audit = append(d.change.Audit, audit.Row(d.Entry(move)))
+	}
 	return d.remember(move.Cause, record, payload)
+}
+
+// Entry returns what the audit log says of a Caller's move.
+func (d *Draft) Entry(move Move) api.AuditEntry {
+	entry, record := move.Audit, move.Record
+	entry.At, entry.Workflow, entry.RunID, entry.Assembly = d.Now, d.Workflow, d.Info.ID, d.Assembly
+	entry.Caller, entry.Gate, entry.Opening, entry.Delivery = *record.Sender, record.Gate, record.Opening, record.Delivery
+	return entry
+}
+
+// AnswerMove returns the Move of a Caller's answer to an open Gate.
+func AnswerMove(open machine.Invocation, by caller.Record, event string, payload map[string]any) Move {
+	entry := api.AuditEntry{Act: api.ActAnswer, Event: event, Payload: JSON(payload)}
+	if opening, _ := gate.Of(open); opening.Meta != nil {
+		entry.Meta = JSON(opening.Meta)
+	}
+	return Move{
+		Cause: api.CauseAnswer, Fields: payload, Audit: entry,
+		Event:  machine.Send{From: open.ID, Type: event, Payload: payload, Sender: Sender(by)},
+		Record: Record{Type: event, Sender: &by, Gate: open.Address, Opening: open.ID},
+	}
 }
 
 func (d *Draft) remember(cause string, record Record, payload Payload) (err error) {

@@ -3,7 +3,6 @@ package step
 import (
 	"bytes"
 	"crypto/sha256"
-	"io"
 	"net/http"
 	"strings"
 
@@ -35,7 +34,7 @@ func (k Key) Repeatable() bool { return k.Digest != nil }
 
 // ReadRequest returns a request's JSON body, in which nothing at all means {}, and its Key.
 func ReadRequest(r *service.Request) (body any, key Key, err error) {
-	data, err := io.ReadAll(r.Body)
+	data, err := r.ReadBody()
 	if err != nil {
 		return nil, key, err
 	}
@@ -72,23 +71,25 @@ func ParseRunID(text string) (uuid.UUID, error) {
 
 func noSuchRun(id string) error { return api.Errorf(http.StatusNotFound, "there is no run %q", id) }
 
-// Sender returns a Caller as a Machine reads it in event.sender.
+// Sender returns a Caller as a Machine reads it in event.sender and run.startedBy.
 func Sender(who caller.Record) map[string]any {
-	sender := fields(who)
-	sender["checked"] = []any{"via", "name"}
+	groups := make([]any, len(who.Groups))
+	for i, group := range who.Groups {
+		groups[i] = group
+	}
+	fields := map[string]any{"via": who.Via, "name": who.Name, "groups": groups}
+	for name, text := range map[string]string{"issuer": who.Issuer, "shown": who.Shown, "onBehalfOf": who.OnBehalfOf, "person": who.Person} {
+		if text != "" {
+			fields[name] = text
+		}
+	}
+	checked := []any{"via", "name"}
 	if who.Via == caller.ViaHook && who.OnBehalfOf != "" {
-		sender["checked"] = []any{"via", "name", "onBehalfOf"}
+		checked = append(checked, "onBehalfOf")
 	}
-	return sender
-}
-
-func fields(who caller.Record) map[string]any {
-	fields := map[string]any{"via": who.Via, "name": who.Name}
-	if who.Shown != "" {
-		fields["shown"] = who.Shown
+	if who.Person != "" {
+		checked = append(checked, "person", "groups")
 	}
-	if who.OnBehalfOf != "" {
-		fields["onBehalfOf"] = who.OnBehalfOf
-	}
+	fields["checked"] = checked
 	return fields
 }

@@ -72,7 +72,7 @@ func (w *Writer) open(ctx context.Context, row db.Run) (*Run, error) {
 
 func (w *Writer) info(r *Run) machine.Run {
 	id := r.ID.String()
-	startedBy := fields(r.Starter.Record)
+	startedBy := Sender(r.Starter.Record)
 	startedBy["kind"] = r.Starter.Kind
 	return machine.Run{ID: id, Workflow: r.Workflow, URL: w.Settings.Get().URL + api.GetRun.URL(id), StartedBy: startedBy}
 }

@@ -80,7 +80,10 @@ func (w *Writer) startUnder(ctx context.Context, a *assembly.Assembly, start Sta
 	} else if err != nil {
 		return err
 	}
-	move := Move{Cause: api.CauseStart, Record: Record{Type: "start", Sender: &start.By.Record}, Fields: map[string]any{"input": start.Input}}
+	move := Move{
+		Cause: api.CauseStart, Record: Record{Type: "start", Sender: &start.By.Record}, Fields: map[string]any{"input": start.Input},
+		Audit: api.AuditEntry{Act: api.ActStart, Payload: JSON(start.Input)},
+	}
 	if err := d.take(move, first, todo); err != nil {
 		return err
 	}

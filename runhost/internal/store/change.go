@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"time"
-
-	"github.com/google/uuid"
 
 	"jr2.local/runhost/internal/store/db"
 )
@@ -24,6 +21,8 @@ type Change struct {
 	// Ended needs only each Effect's ID, State and Outcome.
 	Intents, Ended []db.Effect
 
+	Audit []db.Audit
+
 	// Others are further statements. They are queued and not yet sent, so each must be an :exec
 	// query, and its error arrives with the commit's.
 	Others []func(context.Context, *db.Queries) error
@@ -40,6 +39,7 @@ func (c *Change) Add(other Change) {
 	c.Dropped = append(c.Dropped, other.Dropped...)
 	c.Intents = append(c.Intents, other.Intents...)
 	c.Ended = append(c.Ended, other.Ended...)
+	c.Audit = append(c.Audit, other.Audit...)
 	c.Others = append(c.Others, other.Others...)
 }
 
@@ -95,101 +95,10 @@ func (c *Change) queue(ctx context.Context, q *db.Queries) {
 			Outcome: column(c.Ended, func(e db.Effect) string { return e.Outcome }),
 		})
 	}
+	if len(c.Audit) > 0 {
+		_ = q.InsertAudit(ctx, AuditColumns(c.Audit...))
+	}
 	for _, other := range c.Others {
 		_ = other(ctx, q)
 	}
-}
-
-func column[Row, Value any](rows []Row, field func(Row) Value) []Value {
-	values := make([]Value, len(rows))
-	for i, row := range rows {
-		values[i] = field(row)
-	}
-	return values
-}
-
-// Blob returns b as a bytea argument: a nil slice would be sent as NULL.
-func Blob(b []byte) []byte {
-	if b == nil {
-		return []byte{}
-	}
-	return b
-}
-
-func steppedColumns(runs []db.Run) db.UpdateRunsParams {
-	return db.UpdateRunsParams{
-		ID:        column(runs, func(r db.Run) uuid.UUID { return r.ID }),
-		Status:    column(runs, func(r db.Run) string { return r.Status }),
-		Version:   column(runs, func(r db.Run) int64 { return r.Version }),
-		OpenGates: column(runs, func(r db.Run) int64 { return r.OpenGates }),
-		At:        column(runs, func(r db.Run) time.Time { return r.SteppedAt }),
-		Reason:    column(runs, func(r db.Run) []byte { return Blob(r.Reason) }),
-		Snapshot:  column(runs, func(r db.Run) []byte { return r.Snapshot }),
-	}
-}
-
-func startedColumns(runs []db.Run) db.InsertRunsParams {
-	p := steppedColumns(runs)
-	return db.InsertRunsParams{
-		ID: p.ID, Status: p.Status, Version: p.Version, OpenGates: p.OpenGates, At: p.At, Reason: p.Reason, Snapshot: p.Snapshot,
-		Workflow:  column(runs, func(r db.Run) string { return r.Workflow }),
-		Assembly:  column(runs, func(r db.Run) string { return r.Assembly }),
-		StartedBy: column(runs, func(r db.Run) []byte { return r.StartedBy }),
-		Trace:     column(runs, func(r db.Run) string { return r.Trace }),
-	}
-}
-
-func stepColumns(steps []db.Step) (p db.InsertStepsParams) {
-	for _, s := range steps {
-		p.RunID = append(p.RunID, s.RunID)
-		p.Seq = append(p.Seq, s.Seq)
-		p.EventID = append(p.EventID, s.EventID)
-		p.At = append(p.At, s.At)
-		p.Workflow = append(p.Workflow, s.Workflow)
-		p.Cause = append(p.Cause, s.Cause)
-		p.Digest = append(p.Digest, Blob(s.Digest))
-		p.Record = append(p.Record, s.Record)
-		p.Payload = append(p.Payload, s.Payload)
-	}
-	return p
-}
-
-func gateColumns(gates []db.Gate) (p db.OpenGatesParams) {
-	for _, g := range gates {
-		p.Opening = append(p.Opening, g.Opening)
-		p.RunID = append(p.RunID, g.RunID)
-		p.Workflow = append(p.Workflow, g.Workflow)
-		p.Name = append(p.Name, g.Name)
-		p.OpenedAt = append(p.OpenedAt, g.OpenedAt)
-		p.Listener = append(p.Listener, g.Listener)
-		p.Key = append(p.Key, Blob(g.Key))
-	}
-	return p
-}
-
-func workColumns(work []db.Work) (p db.ScheduleWorkParams) {
-	for _, w := range work {
-		p.Kind = append(p.Kind, w.Kind)
-		p.ID = append(p.ID, w.ID)
-		p.DueAt = append(p.DueAt, w.DueAt)
-		p.Lease = append(p.Lease, w.Lease)
-	}
-	return p
-}
-
-func intentColumns(intents []db.Effect) (p db.InsertEffectsParams) {
-	for _, e := range intents {
-		p.ID = append(p.ID, e.ID)
-		p.RunID = append(p.RunID, e.RunID)
-		p.Slot = append(p.Slot, e.Slot)
-		p.Kind = append(p.Kind, e.Kind)
-		p.Idempotent = append(p.Idempotent, e.Idempotent)
-		p.TimeoutMs = append(p.TimeoutMs, e.TimeoutMs)
-		p.Trace = append(p.Trace, e.Trace)
-		p.Boot = append(p.Boot, e.Boot)
-		p.Address = append(p.Address, e.Address)
-		p.NotAfter = append(p.NotAfter, e.NotAfter)
-		p.Request = append(p.Request, e.Request)
-	}
-	return p
 }

@@ -14,6 +14,9 @@ const (
 	clockStale = 3 * time.Second
 )
 
+// EndOfTime is later than any row.
+var EndOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
 // reading ties Postgres's clock to this process's monotonic one.
 type reading struct {
 	postgres, local time.Time

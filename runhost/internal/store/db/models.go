@@ -16,6 +16,17 @@ type Assembly struct {
 	RetiredAt  *time.Time
 }
 
+type Audit struct {
+	Workflow string
+	At       time.Time
+	ID       uuid.UUID
+	RunID    uuid.UUID
+	Act      string
+	Caller   string
+	Record   []byte
+	Payload  []byte
+}
+
 type Delivery struct {
 	ID         uuid.UUID
 	Hook       string
@@ -65,6 +76,12 @@ type Gate struct {
 type Instance struct {
 	Singleton bool
 	Assembly  string
+}
+
+type Refusal struct {
+	Caller   string
+	Until    time.Time
+	Attempts int64
 }
 
 type Run struct {

@@ -81,7 +81,7 @@ func startDev(ts *testscript.TestScript, _ bool, variables []string) {
 	defer log.Close()
 	dev, err := local.Program{KillSignal: syscall.SIGKILL, StopSignal: syscall.SIGKILL, Command: func() *exec.Cmd {
 		cmd := exec.Command("jr2", "dev", "--port", "0")
-		cmd.Dir, cmd.Env = ts.MkAbs("."), append(variables, "PATH="+ts.Getenv("PATH"))
+		cmd.Dir, cmd.Env = ts.MkAbs("."), append([]string{"PATH=" + ts.Getenv("PATH")}, variables...)
 		return cmd
 	}}.Start(log)
 	ts.Check(err)

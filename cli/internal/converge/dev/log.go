@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -98,12 +99,13 @@ func (l *processLog) readLocked(line []byte) {
 		return
 	}
 	level, message := fields["level"], fmt.Sprint(fields["msg"])
-	text := message
+	words := []string{message}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains([]string{"time", "level", "msg", "service", "span_id"}, key) {
-			text += fmt.Sprintf(" %s=%q", key, fmt.Sprint(fields[key]))
+			words = append(words, fmt.Sprintf("%s=%q", key, fmt.Sprint(fields[key])))
 		}
 	}
+	text := strings.Join(words, " ")
 	l.last = text
 	if cause, ok := fields["error"].(string); ok {
 		l.last = cause

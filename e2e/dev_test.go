@@ -81,6 +81,14 @@ func TestDevUsesExistingStoresAndNeedsNoRedis(t *testing.T) {
 	w.done(run)
 }
 
+// Every other test relies on this check.
+func TestASystemWhoseLogHoldsARaceFailsItsStop(t *testing.T) {
+	t.Parallel()
+	w := copyOf(t, basic).up()
+	check(t, w.Write(".jr2/logs/planted.log", "WARNING: DATA RACE\n"))
+	contains(t, fmt.Sprint(w.dev.Stop()), "planted reports a crash")
+}
+
 func oneSentence(t *testing.T, printed string, parts ...string) {
 	t.Helper()
 	if strings.Count(printed, "\n") != 1 || strings.Contains(printed, ". ") {

@@ -172,9 +172,9 @@ func TestEveryListenerIsOnLoopback(t *testing.T) {
 		descriptors, _ := process.FileDescriptorTargets()
 		// A table that changes while it is read may lack a line, so read it until it has this one.
 		w.await(func() error {
-			sockets, err := proc.NetTCP()
+			sockets, err := proc.NetTCP() //nolint:staticcheck // Netlink, its successor, is only faster.
 			check(t, err)
-			sockets6, _ := proc.NetTCP6() // There is none without IPv6.
+			sockets6, _ := proc.NetTCP6() //nolint:staticcheck // As above. There is no table without IPv6.
 			found := false
 			for _, s := range append(sockets, sockets6...) {
 				announced := strings.HasSuffix(p.Address, fmt.Sprintf(":%d", s.LocalPort))

@@ -122,11 +122,11 @@ func (d *demo) crash(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	command := "kill -KILL"
+	command := []string{"kill", "-KILL"}
 	for _, p := range runhosts {
-		command += fmt.Sprint(" ", p.PID)
+		command = append(command, fmt.Sprint(p.PID))
 	}
-	if _, err := d.shell(ctx, 0, command); err != nil {
+	if _, err := d.shell(ctx, 0, strings.Join(command, " ")); err != nil {
 		return err
 	}
 	if err := d.system.AwaitRecovery(ctx, runhosts); err != nil {

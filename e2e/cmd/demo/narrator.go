@@ -77,7 +77,7 @@ func (n *narrator) shell(ctx context.Context, code int, command string, wants ..
 	}
 	defer terminal.Close()
 	printed, _ := io.ReadAll(terminal) // Linux ends a terminal's output with an error.
-	_ = cmd.Wait() // The exit code is judged below.
+	_ = cmd.Wait()                     // The exit code is judged below.
 	n.output(string(printed))
 	if cmd.ProcessState.ExitCode() != code {
 		return "", fmt.Errorf("the command ended with %s, and should exit with %d", cmd.ProcessState, code)

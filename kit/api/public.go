@@ -1,6 +1,10 @@
 package api
 
-import "jr2.local/kit/caller"
+import (
+	"encoding/json"
+
+	"jr2.local/kit/caller"
+)
 
 // Headers that a client may send.
 const (
@@ -23,27 +27,52 @@ const (
 
 func needs(scopes ...caller.Scope) []caller.Scope { return scopes }
 
+// Object is an answer whose fields another module defines.
+type Object map[string]any
+
+// Event is the body of an answer or a cancel. An answer's payload stands beside Type.
+type Event struct {
+	Type string `json:"type"`
+}
+
+// The query parameters that lists share.
+var (
+	workflowParam = Param{Name: "workflow", Summary: "Only this Workflow"}
+	limitParam    = Param{Name: "limit", Summary: "The most items in a page", Number: true}
+	cursorParam   = Param{Name: "cursor", Summary: `The "next" of the page before`}
+)
+
 // The routes that Envoy serves.
 var (
 	GetHealth = add(Route{
 		Method: "GET", Path: "/healthz", Owner: Runhost, Access: Open,
 		Summary: "Say that the Instance is up, with its version",
+		Answer:  Health{},
 	})
 	GetReadiness = add(Route{
 		Method: "GET", Path: "/readyz", Owner: Runhost, Access: Open,
 		Summary: "Say whether the Instance can take work",
+		Answer:  Readiness{},
 	})
 	GetWhoami = add(Route{
 		Method: "GET", Path: "/whoami", Owner: Authn, Access: AnyCaller,
 		Summary: "Show the Caller and its scopes",
+		Answer:  Whoami{},
 	})
 	GetConsoleConfig = add(Route{
 		Method: "GET", Path: "/console/config", Owner: Authn, Access: Open,
 		Summary: "List the issuers at which people sign in",
+		Answer:  ConsoleConfig{},
+	})
+	GetOpenAPI = add(Route{
+		Method: "GET", Path: "/openapi.json", Owner: Authn, Access: AnyCaller,
+		Summary: "Describe these routes in OpenAPI",
+		Answer:  Object{},
 	})
 	GetAssembly = add(Route{
 		Method: "GET", Path: "/assembly", Owner: Runhost, Access: Observe,
 		Summary: "Show the current Assembly and those that live runs hold",
+		Answer:  Assemblies{},
 	})
 
 	// RefusePublish exists so that an attempt to publish from outside is refused on record.
@@ -59,14 +88,17 @@ var (
 	ListWorkflows = add(Route{
 		Method: "GET", Path: "/workflows", Owner: Runhost, Access: Observe,
 		Summary: "List Workflows",
+		Answer:  []WorkflowEntry{},
 	})
 	GetWorkflow = add(Route{
 		Method: "GET", Path: "/workflows/{workflow}", Owner: Runhost, Access: Observe,
 		Summary: "Show a Workflow and the schema of its input",
+		Answer:  Workflow{},
 	})
 	GetMachine = add(Route{
 		Method: "GET", Path: "/workflows/{workflow}/machine", Owner: Runhost, Access: Observe,
 		Summary: "Show a Workflow's states and transitions",
+		Answer:  Object{},
 	})
 	FollowWorkflow = add(Route{
 		Method: "GET", Path: "/workflows/{workflow}/events", Owner: ConsoleAPI, Access: Observe, Stream: true,
@@ -75,15 +107,18 @@ var (
 	ObserveRuns = add(Route{
 		Method: "GET", Path: "/workflows/{workflow}/runs", Owner: Runhost, Access: Observe,
 		Summary: "List the states of a Workflow's live runs",
+		Answer:  []Observation{},
 	})
 	StartRun = add(Route{
 		Method: "POST", Path: "/workflows/{workflow}/runs", Owner: Runhost, MaxBody: MaxBody,
 		Access: Scoped, Scopes: needs(caller.Start),
 		Summary: "Start a run",
+		Body:    json.RawMessage{}, Answer: Started{}, Creates: true, Repeatable: true,
 	})
 	GetRunMachine = add(Route{
 		Method: "GET", Path: "/workflows/{workflow}/runs/{run}/machine", Owner: Runhost, Access: Observe,
 		Summary: "Show the states and transitions that a run started with",
+		Answer:  Object{},
 	})
 	ObserveRun = add(Route{
 		Method: "GET", Path: "/workflows/{workflow}/runs/{run}/events", Owner: ConsoleAPI, Access: Observe, Stream: true,
@@ -93,18 +128,28 @@ var (
 	ListRuns = add(Route{
 		Method: "GET", Path: "/runs", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),
 		Summary: "List runs, newest first",
+		Answer:  RunList{},
+		Query: []Param{
+			{Name: "status", Summary: "live (the default), ended, all, or statuses separated by commas"},
+			{Name: "since", Summary: "Only runs since then: a duration such as 7d, a date or an RFC 3339 time"},
+			workflowParam, limitParam, cursorParam,
+		},
 	})
 	ResolveRun = add(Route{
 		Method: "GET", Path: "/runs/resolve", Owner: Runhost, Access: AnyCaller,
 		Summary: "Find run ids by their first characters",
+		Answer:  Resolved{},
+		Query:   []Param{{Name: "prefix", Summary: "The first characters of a run id", Required: true}},
 	})
 	GetRun = add(Route{
 		Method: "GET", Path: "/runs/{run}", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read, caller.Answer),
 		Summary: "Show a run, and the Gates that the Caller may answer",
+		Answer:  RunStatus{},
 	})
 	GetHistory = add(Route{
 		Method: "GET", Path: "/runs/{run}/history", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),
 		Summary: "List a run's steps, oldest first",
+		Answer:  History{}, Query: []Param{limitParam, cursorParam},
 	})
 	FollowRun = add(Route{
 		Method: "GET", Path: "/runs/{run}/events", Owner: ConsoleAPI, Stream: true,
@@ -115,24 +160,31 @@ var (
 		Method: "POST", Path: "/runs/{run}/events", Owner: Runhost, MaxBody: MaxBody,
 		Access: Scoped, Scopes: needs(caller.Cancel),
 		Summary: "Cancel a run",
+		Body:    Event{}, Answer: Moved{}, Conflict: "The run has ended",
 	})
 
 	ListGates = add(Route{
 		Method: "GET", Path: "/gates", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Answer),
 		Summary: "List the open Gates that the Caller may answer, oldest first",
+		Answer:  Inbox{}, Query: []Param{workflowParam, limitParam, cursorParam},
 	})
 	AnswerGate = add(Route{
 		Method: "POST", Path: "/runs/{run}/gates/{gate}/events", Owner: Runhost, MaxBody: MaxBody,
 		Access: Scoped, Scopes: needs(caller.Answer),
 		Summary: "Answer a Gate",
+		Body:    Event{}, Answer: Moved{}, Repeatable: true,
+		Query:    []Param{{Name: "opening", Summary: "Answer only this opening of the Gate"}},
+		Conflict: "Guards refuse the event, or the Gate is open under another opening",
 	})
 
 	PostDelivery = add(Route{
 		Method: "POST", Path: "/hooks/{hook}", Owner: Hookdoor, Access: Open, MaxBody: MaxDelivery,
 		Summary: "Take a signed delivery from an outside service",
+		Body:    json.RawMessage{}, Answer: Outcome{},
 	})
 	GetHookLog = add(Route{
 		Method: "GET", Path: "/hooks/{hook}", Owner: Runhost, Access: InstanceOnly,
 		Summary: "List a Hook's deliveries, newest first",
+		Answer:  HookLog{}, Query: []Param{limitParam},
 	})
 )

@@ -64,6 +64,28 @@ type Route struct {
 	Stream bool
 	// MaxBody is the largest request body, in bytes.
 	MaxBody int64
+
+	// The rest describes a public route in the OpenAPI document.
+
+	// Query lists the query parameters.
+	Query []Param
+	// Body and Answer are values of the types of the request's body and of a good answer's. Every
+	// route but a feed has an Answer.
+	Body, Answer any
+	// Creates marks a route whose first good answer is 201.
+	Creates bool
+	// Repeatable marks a route that takes an Idempotency-Key.
+	Repeatable bool
+	// Conflict says when the answer is 409.
+	Conflict string
+}
+
+// Param is a query parameter.
+type Param struct {
+	Name, Summary string
+	// Number is set for a whole number above zero.
+	Number   bool
+	Required bool
 }
 
 // String names the route in spans, metrics and messages.

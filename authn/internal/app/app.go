@@ -3,6 +3,7 @@ package app
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"runtime"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"jr2.local/authn/internal/check"
 	"jr2.local/authn/internal/identify"
+	"jr2.local/authn/internal/openapi"
 	"jr2.local/authn/internal/routes"
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
@@ -45,6 +47,11 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		return err
 	}
 	service.HandleJSON(s, api.GetConsoleConfig, func(*service.Request) (*api.ConsoleConfig, error) { return logins.Get(), nil })
+	document, err := openapi.Document(api.Routes())
+	if err != nil {
+		return err
+	}
+	service.HandleJSON(s, api.GetOpenAPI, func(*service.Request) (json.RawMessage, error) { return document, nil })
 
 	server := newGRPCServer()
 	authv3.RegisterAuthorizationServer(server, check.Server{Policy: policy.Get})

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -68,7 +70,7 @@ func TestWhatAnAssemblyTellsItsHost(t *testing.T) {
 		t.Errorf("%d Workflows, placements:\n%s", len(a.Workflows), diff)
 	}
 	m := a.Workflows["order"]
-	if diff := cmp.Diff([]string{"approval", "control", "waiting"}, gate.Names(m)); diff != "" {
+	if diff := cmp.Diff([]string{"approval", "control", "waiting"}, slices.Sorted(maps.Keys(gate.Names(m)))); diff != "" {
 		t.Error(diff)
 	}
 	doc, _ := json.Marshal(def.Describe("order", m))

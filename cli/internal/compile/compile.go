@@ -13,6 +13,7 @@ import (
 	"jr2.local/kit/config"
 	"jr2.local/kit/secret"
 	"jr2.local/machine/assembly"
+	"jr2.local/machine/def"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/machine/source"
 )
@@ -83,12 +84,22 @@ func (p *Plan) checkScopes(problems *source.Problems) {
 		case m == nil:
 			problems.Unknown(mention.Workflow.Pos, "Workflow", mention.Workflow.Text, workflows)
 		default:
-			gates := gate.Names(m)
-			for _, name := range mention.Gates {
-				if !slices.Contains(gates, name.Text) && (len(gates) > 0 || p.Sound()) {
-					problems.Add(name.Pos, fmt.Sprintf("the Workflow %s has no Gate %q", m.Name, name.Text), source.Suggest(name.Text, gates))
-				}
-			}
+			p.checkGates(m, mention.Gates, problems)
+		}
+	}
+}
+
+// checkGates also keeps a name from opening a child Machine's Gate that its author did not mean.
+func (p *Plan) checkGates(m *def.Machine, names []instance.Name, problems *source.Problems) {
+	gates := gate.Names(m)
+	for _, name := range names {
+		switch machines := gates[name.Text]; {
+		case len(machines) > 1:
+			problems.Add(name.Pos, fmt.Sprintf("the Gate name %q is ambiguous in the Workflow %s: the Machines %s each have one",
+				name.Text, m.Name, strings.Join(machines, " and ")), "give each invoke an id of its own")
+		case len(machines) == 0 && (len(gates) > 0 || p.Sound()):
+			problems.Add(name.Pos, fmt.Sprintf("the Workflow %s has no Gate %q", m.Name, name.Text),
+				source.Suggest(name.Text, slices.Sorted(maps.Keys(gates))))
 		}
 	}
 }

@@ -134,17 +134,17 @@ func Open(m *def.Machine, run machine.Run, s *machine.Snapshot, now time.Time) (
 	return views
 }
 
-// Names lists, sorted, the names of the Gates that m and its children can open.
-func Names(m *def.Machine) (names []string) {
+// Names maps the name of each Gate that m and its children can open to the Machines that have one.
+func Names(m *def.Machine) map[string][]string {
+	names := map[string][]string{}
 	for _, each := range m.Machines() {
 		for _, s := range each.States {
 			for _, invoke := range s.Invokes {
-				if _, ok := invoke.Slot.(*gateSlot); ok {
-					names = append(names, invoke.Name)
+				if _, ok := invoke.Slot.(*gateSlot); ok && !slices.Contains(names[invoke.Name], each.Name) {
+					names[invoke.Name] = append(names[invoke.Name], each.Name)
 				}
 			}
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return names
 }

@@ -64,6 +64,7 @@ func NewInstance() (*Instance, error) {
 		}
 	}
 	in.Dir, err = os.MkdirTemp("", "jr2-e2e-")
+	in.Env["XDG_CONFIG_HOME"] = in.Path(".config") // Away from the user's own sign-ins.
 	return in, err
 }
 

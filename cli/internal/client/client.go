@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"jr2.local/cli/internal/login"
 	"jr2.local/kit/api"
 )
 
@@ -30,8 +31,9 @@ const (
 
 // Client talks to one Instance as one Caller.
 type Client struct {
-	// Token gives the credential for each try, and its error counts as an outage. Nil sends none.
-	Token func() (string, error)
+	// Token gives the credential for each try. Nil sends none. Once the Instance has been reached,
+	// its error counts as an outage, unless the sign-in has ended.
+	Token func(context.Context) (string, error)
 	// Patience is how long a request is tried again. It must be positive.
 	Patience time.Duration
 	// OnOutage is told the first failure of each request that will be tried again. It may be nil.
@@ -63,6 +65,12 @@ func New(address string) (*Client, error) {
 	}, nil
 }
 
+// Trust makes c trust the PEM of caBundle beside the system's roots.
+func (c *Client) Trust(caBundle string) (err error) {
+	c.http.Transport, err = login.Transport(caBundle)
+	return err
+}
+
 // URL returns the Instance's address.
 func (c *Client) URL() string { return c.url }
 
@@ -89,39 +97,46 @@ type request struct {
 	key   string
 }
 
-// call sends a request until it is answered, refused or out of patience.
+// call is fetch for an answer in JSON.
 func call[T any](ctx context.Context, c *Client, r request) (Reply[T], error) {
-	raw, err := retry(ctx, c, func() ([]byte, error) {
-		ctx, cancel := context.WithTimeout(ctx, tryTimeout)
-		defer cancel()
-		body, err := c.open(ctx, r)
-		if err != nil {
-			return nil, err
-		}
-		defer body.Close()
-		raw, err := io.ReadAll(io.LimitReader(body, maxReply))
-		return raw, c.lost(err)
-	})
+	raw, _, err := c.fetch(ctx, r)
 	if err != nil {
 		return Reply[T]{}, err
 	}
 	return decode[T](raw)
 }
 
-// open tries a request once, and returns the body of a successful answer.
-func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
+// fetch sends a request until it is answered, refused or out of patience.
+func (c *Client) fetch(ctx context.Context, r request) (body []byte, header http.Header, err error) {
+	body, err = retry(ctx, c, func() ([]byte, error) {
+		ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+		defer cancel()
+		resp, err := c.open(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		defer resp.Body.Close()
+		header = resp.Header
+		raw, err := io.ReadAll(io.LimitReader(resp.Body, maxReply))
+		return raw, c.lost(err)
+	})
+	return body, header, err
+}
+
+// open tries a request once, and returns a successful answer.
+func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 	address := c.url + r.route.URL(r.vars...)
 	if len(r.query) > 0 {
 		address += "?" + r.query.Encode()
 	}
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { c.connected.Store(true) },
 	})
-	req, err := http.NewRequestWithContext(ctx, r.route.Method, address, bytes.NewReader(r.body))
+	req, err := http.NewRequestWithContext(traced, r.route.Method, address, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
 	}
-	if err := c.setHeaders(req.Header, r); err != nil {
+	if err := c.setHeaders(ctx, req.Header, r); err != nil {
 		return nil, err
 	}
 	resp, err := c.http.Do(req)
@@ -136,10 +151,10 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		resp.Body.Close()
 		return nil, errors.New("the answer is not a feed; check the URL")
 	}
-	return resp.Body, nil
+	return resp, nil
 }
 
-func (c *Client) setHeaders(h http.Header, r request) error {
+func (c *Client) setHeaders(ctx context.Context, h http.Header, r request) error {
 	h.Set("User-Agent", "jr2/"+api.Version)
 	h.Set("Accept", "application/json")
 	if r.route.Stream {
@@ -154,10 +169,15 @@ func (c *Client) setHeaders(h http.Header, r request) error {
 	if c.Token == nil || r.route.Access == api.Open {
 		return nil
 	}
-	token, err := c.Token()
-	if err != nil {
-		return c.lost(err)
+	switch token, err := c.Token(ctx); {
+	case err == nil:
+		h.Set("Authorization", "Bearer "+token)
+		return nil
+	case !c.connected.Load():
+		return unsent{err}
+	case errors.Is(err, login.ErrEnded):
+		return err
+	default:
+		return outage{error: err}
 	}
-	h.Set("Authorization", "Bearer "+token)
-	return nil
 }

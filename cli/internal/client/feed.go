@@ -86,11 +86,12 @@ func (f *follower) open(ctx context.Context) (io.ReadCloser, error) {
 	ctx, hangUp := context.WithCancel(ctx)
 	feed := &watchedFeed{hangUp: hangUp, silence: time.AfterFunc(maxSilence, hangUp)}
 	defer feed.silence.Stop()
-	var err error
-	if feed.body, err = f.client.open(ctx, request{route: api.FollowRun, vars: []string{f.run}}); err != nil {
+	resp, err := f.client.open(ctx, request{route: api.FollowRun, vars: []string{f.run}}) //nolint:bodyclose // The feed closes it.
+	if err != nil {
 		hangUp()
 		return nil, err
 	}
+	feed.body = resp.Body
 	return feed, nil
 }
 

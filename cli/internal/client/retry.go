@@ -28,6 +28,11 @@ type outage struct {
 
 func (o outage) Unwrap() error { return o.error }
 
+// unsent is a failure to get a credential, before any connection was made.
+type unsent struct{ error }
+
+func (u unsent) Unwrap() error { return u.error }
+
 // Status returns the HTTP status with which a request was refused, or 0 for any other error.
 func Status(err error) int {
 	if refused, ok := errors.AsType[*api.Error](err); ok {
@@ -40,6 +45,9 @@ func Status(err error) int {
 func InDoubt(err error) bool {
 	if _, lost := errors.AsType[outage](err); lost {
 		return true
+	}
+	if _, early := errors.AsType[unsent](err); early {
+		return false
 	}
 	status := Status(err)
 	return err != nil && !errors.Is(err, ErrUnreachable) && (status == 0 || status >= http.StatusInternalServerError)

@@ -16,11 +16,16 @@ import (
 type Filter struct {
 	Workflow, Status, Since, Cursor string
 	Limit                           int
+	// These narrow only the audit log.
+	Caller, Run, Act, Until string
 }
 
 func (f Filter) query() url.Values {
 	query := url.Values{}
-	for name, value := range map[string]string{"workflow": f.Workflow, "status": f.Status, "since": f.Since, "cursor": f.Cursor} {
+	for name, value := range map[string]string{
+		"workflow": f.Workflow, "status": f.Status, "since": f.Since, "cursor": f.Cursor,
+		"caller": f.Caller, "run": f.Run, "act": f.Act, "until": f.Until,
+	} {
 		if value != "" {
 			query.Set(name, value)
 		}
@@ -39,6 +44,12 @@ func (c *Client) Health(ctx context.Context) (Reply[api.Health], error) {
 // Whoami reads the Caller and its scopes.
 func (c *Client) Whoami(ctx context.Context) (Reply[api.Whoami], error) {
 	return call[api.Whoami](ctx, c, request{route: api.GetWhoami})
+}
+
+// Logins lists the issuers at which people sign in.
+func (c *Client) Logins(ctx context.Context) ([]api.Login, error) {
+	reply, err := call[api.ConsoleConfig](ctx, c, request{route: api.GetConsoleConfig})
+	return reply.Value.Login, err
 }
 
 // Assemblies reads the current Assembly and those that live runs hold.

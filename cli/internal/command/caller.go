@@ -5,26 +5,45 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jr2.local/cli/internal/converge/dev"
 	"jr2.local/cli/internal/devstate"
 	"jr2.local/cli/internal/instance"
 )
 
 func newCaller() *cobra.Command {
-	cmd := &cobra.Command{Use: "caller", Short: "Get the tokens of the Instance's Callers"}
-	cmd.AddCommand(&cobra.Command{
-		Use: "token <name>", Short: `Print a token that jr2 dev made; the Instance token's name is "instance"`,
-		Args: takes("the token's name"),
+	cmd := &cobra.Command{Use: "caller", Short: "Get and rotate the tokens of the Instance's Callers"}
+	cmd.AddCommand(
+		tokenVerb("token", `Print a token that jr2 dev made; the Instance token's name is "instance"`, printToken),
+		tokenVerb("rotate", "Give a token a new value, and return once the old one is dead", rotateToken),
+	)
+	return cmd
+}
+
+func tokenVerb(verb, short string, run func(cmd *cobra.Command, root, name string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: verb + " <name>", Short: short, Args: takes("the token's name"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			root, err := instance.Find(".")
 			if err != nil {
 				return err
 			}
-			token, err := devstate.Token(root, args[0])
-			if err == nil {
-				fmt.Fprintln(cmd.OutOrStdout(), token)
-			}
-			return err
+			return run(cmd, root, args[0])
 		},
-	})
-	return cmd
+	}
+}
+
+func printToken(cmd *cobra.Command, root, name string) error {
+	token, err := devstate.Token(root, name)
+	if err == nil {
+		fmt.Fprintln(cmd.OutOrStdout(), token)
+	}
+	return err
+}
+
+func rotateToken(cmd *cobra.Command, root, name string) error {
+	err := dev.Rotate(cmd.Context(), root, name)
+	if err == nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "The old value is dead. `jr2 caller token %s` prints the new one.\n", name)
+	}
+	return err
 }

@@ -92,6 +92,9 @@ func completeFlags(cmd *cobra.Command, r *remote) {
 		"gate":     r.completer(gateAddresses),
 		"opening":  r.completer(openingIDs),
 		"event":    r.completer(eventNames),
+		"act":      cobra.FixedCompletions(api.Acts, cobra.ShellCompDirectiveNoFileComp),
+		"format":   cobra.FixedCompletions(exportFormats, cobra.ShellCompDirectiveNoFileComp),
+		"run":      r.completer(runIDs("all")),
 		"status":   cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp),
 	}
 	cmd.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)

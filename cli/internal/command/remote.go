@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"jr2.local/cli/internal/client"
+	"jr2.local/cli/internal/login"
 	"jr2.local/cli/internal/render"
 	"jr2.local/kit/api"
 )
@@ -24,7 +25,10 @@ type remote struct {
 	url      string
 	wantJSON bool
 
+	here   surroundings
 	client *client.Client
+	// signedIn is set when the client's token comes from `jr2 login`.
+	signedIn bool
 	// out takes results, and progress everything else.
 	out, progress *render.Printer
 }
@@ -117,22 +121,29 @@ func (r *remote) resolve(ctx context.Context, prefix string) (string, error) {
 	return r.client.Resolve(ctx, prefix)
 }
 
-// command returns the words that run another verb on the same Instance and run.
-func (r *remote) command(verb, run string) []string {
+// command returns the words that run another verb on the same Instance.
+func (r *remote) command(words ...string) []string {
 	if r.url != "" {
-		return []string{"jr2", verb, run, "--url", r.url}
+		words = append(words, "--url", r.url)
 	}
-	return []string{"jr2", verb, run}
+	return append([]string{"jr2"}, words...)
 }
+
+// hint is command as it stands in a sentence.
+func (r *remote) hint(verb string) string { return "`" + strings.Join(r.command(verb), " ") + "`" }
 
 // explain adds to a refusal what the user can do about it.
 func (r *remote) explain(err error) error {
 	refused, ok := errors.AsType[*api.Error](err)
 	switch {
+	case errors.Is(err, login.ErrEnded):
+		return fmt.Errorf("%w\nSign in again with %s", err, r.hint("login"))
 	case !ok:
 		return err
+	case refused.Status == http.StatusUnauthorized && r.signedIn:
+		return fmt.Errorf("%w: %s does not accept your sign-in; try %s", err, r.client.URL(), r.hint("login"))
 	case refused.Status == http.StatusUnauthorized && r.client.Token == nil:
-		return fmt.Errorf("%w: %s needs a token; set JR2_TOKEN", err, r.client.URL())
+		return fmt.Errorf("%w: %s needs a token; set JR2_TOKEN, or run %s", err, r.client.URL(), r.hint("login"))
 	case refused.Status == http.StatusUnauthorized:
 		return fmt.Errorf("%w: %s does not accept this token; check JR2_TOKEN", err, r.client.URL())
 	case len(refused.AcceptsNow) > 0:

@@ -28,7 +28,8 @@ func authorVerbs() []*cobra.Command {
 // clientVerbs talk to a running Instance.
 func clientVerbs() []*cobra.Command {
 	return []*cobra.Command{
-		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newWorkflows(), newHooks(), newWhoami(),
+		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newWorkflows(), newHooks(), newAudit(),
+		newLogin(), newLogout(), newWhoami(),
 	}
 }
 

@@ -38,7 +38,7 @@ func newRuns() *cobra.Command {
 	})
 }
 
-// bindPage adds the flags that runs and gates share.
+// bindPage adds the flags that the paged lists share.
 func bindPage(cmd *cobra.Command, filter *client.Filter) {
 	cmd.Flags().StringVar(&filter.Workflow, "workflow", "", "only those of the Workflow with this `name`")
 	bindLimit(cmd, filter)

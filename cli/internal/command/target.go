@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"jr2.local/cli/internal/client"
 	"jr2.local/cli/internal/devstate"
 	"jr2.local/cli/internal/instance"
+	"jr2.local/cli/internal/login"
 	"jr2.local/kit/caller"
 )
 
@@ -18,11 +20,31 @@ var errNoTarget = errors.New("no Instance is running here: start `jr2 dev` in an
 
 // connect finds the Instance, and the token to show it.
 func (r *remote) connect() error {
-	here, err := readSurroundings()
-	if err != nil {
+	if err := r.locate(); err != nil {
 		return err
 	}
-	address := strings.TrimRight(cmp.Or(r.url, here.getenv("JR2_URL"), here.devURL), "/")
+	if token := r.here.token(); token != "" {
+		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
+			return errors.New("JR2_TOKEN holds a space or another character that no token has")
+		}
+		r.client.Token = func(context.Context) (string, error) { return token, nil }
+		return nil
+	}
+	if err := r.useLogin(); !errors.Is(err, login.ErrNone) {
+		return err
+	}
+	if r.atDev() {
+		r.client.Token = r.here.instanceToken
+	}
+	return nil
+}
+
+// locate finds the Instance, and makes a client that has no token.
+func (r *remote) locate() (err error) {
+	if r.here, err = readSurroundings(); err != nil {
+		return err
+	}
+	address := strings.TrimRight(cmp.Or(r.url, r.here.getenv("JR2_URL"), r.here.devURL), "/")
 	if address == "" {
 		return errNoTarget
 	}
@@ -30,20 +52,38 @@ func (r *remote) connect() error {
 		return usagef("%w", err)
 	}
 	r.client.OnOutage = func(err error) { r.progress.Note("Trying again: %v", err) }
-	if r.url == "" && address != here.devURL {
+	if r.url == "" && !r.atDev() {
 		r.progress.Note("Instance %s (JR2_URL)", address) // The command line does not show it.
 	}
+	return r.client.Trust(r.here.caBundle)
+}
 
-	token := strings.TrimSpace(here.getenv("JR2_TOKEN"))
-	switch {
-	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
-		return errors.New("JR2_TOKEN holds a space or another character that no token has")
-	case token != "":
-		r.client.Token = func() (string, error) { return token, nil }
-	case address == here.devURL:
-		r.client.Token = here.instanceToken
+// atDev reports whether the Instance is the working folder's `jr2 dev`.
+func (r *remote) atDev() bool { return r.client.URL() == r.here.devURL }
+
+// useLogin makes the client act as the person who signed in to its URL, or returns [login.ErrNone].
+// A sign-in that has ended is an error, so that nobody falls back on the Instance token unawares.
+func (r *remote) useLogin() error {
+	address := r.client.URL()
+	file, err := login.FileFor(address)
+	if err != nil {
+		return login.ErrNone // With no config folder there is none.
 	}
-	return nil
+	person, err := file.Read()
+	if err != nil {
+		return err
+	}
+	if stillDev(person.Folder, address) != nil {
+		return login.ErrNone
+	}
+	r.signedIn = true
+	r.client.Token = func(ctx context.Context) (string, error) {
+		if err := stillDev(person.Folder, address); err != nil {
+			return "", err
+		}
+		return file.Token(ctx, person)
+	}
+	return r.client.Trust(r.here.caBundle + person.CABundle)
 }
 
 // surroundings are what the working folder says of the target.
@@ -51,7 +91,10 @@ type surroundings struct {
 	getenv func(string) string
 	// root is empty outside an Instance folder, and devURL unless its `jr2 dev` is running.
 	root, devURL string
+	caBundle     string
 }
+
+func (here surroundings) token() string { return strings.TrimSpace(here.getenv("JR2_TOKEN")) }
 
 func readSurroundings() (here surroundings, err error) {
 	if here.root, err = instance.Find("."); errors.Is(err, instance.ErrNotFound) {
@@ -62,6 +105,7 @@ func readSurroundings() (here surroundings, err error) {
 	if here.getenv, err = instance.Env(here.root); err != nil {
 		return here, err
 	}
+	here.caBundle = instance.CABundle(here.root)
 	dev, err := devstate.Read(here.root)
 	if here.devURL = dev.URL; errors.Is(err, devstate.ErrNotRunning) {
 		return here, nil
@@ -69,11 +113,21 @@ func readSurroundings() (here surroundings, err error) {
 	return here, err
 }
 
-// instanceToken is asked before each request. A command can outlive `jr2 dev`, and whoever takes
-// its port next must not be handed the token.
-func (here surroundings) instanceToken() (string, error) {
-	if dev, err := devstate.Read(here.root); err != nil || dev.URL != here.devURL {
-		return "", errors.New("`jr2 dev` has stopped at " + here.devURL)
+func (here surroundings) instanceToken(context.Context) (string, error) {
+	if err := stillDev(here.root, here.devURL); err != nil {
+		return "", err
 	}
 	return devstate.Token(here.root, caller.InstanceName)
+}
+
+// stillDev is asked before each request with a credential for the `jr2 dev` in root, if root is set.
+// A command can outlive `jr2 dev`, and whoever takes its port next must not be handed the credential.
+func stillDev(root, address string) error {
+	if root == "" {
+		return nil
+	}
+	if dev, err := devstate.Read(root); err != nil || dev.URL != address {
+		return errors.New("`jr2 dev` has stopped at " + address)
+	}
+	return nil
 }

@@ -44,7 +44,7 @@ func (p *Plan) Files(site Site, earlier []config.Target) (map[api.Service]config
 	for _, name := range namedSecrets(effector) {
 		folders[api.Effector][config.SecretFile(name)] = []byte(site.Secrets[name].Reveal())
 	}
-	err := folders[api.Authn].Encode(config.TokenDigestsFile, digests(site.Tokens))
+	err := folders[api.Authn].Encode(config.TokenDigestsFile, Digests(site.Tokens))
 	for service, settings := range map[api.Service]any{
 		api.Authn:      p.authn(site),
 		api.Hookdoor:   p.hookdoor(site),
@@ -129,7 +129,8 @@ func namedSecrets(settings config.Effector) []string {
 	return names
 }
 
-func digests(tokens map[string]secret.Value) map[string]string {
+// Digests returns what authn knows of tokens.
+func Digests(tokens map[string]secret.Value) map[string]string {
 	digests := map[string]string{}
 	for name, token := range tokens {
 		sum := sha256.Sum256([]byte(token.Reveal()))

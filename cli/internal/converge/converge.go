@@ -86,10 +86,18 @@ func apply(ctx context.Context, target Target, plan *compile.Plan, site compile.
 		return err
 	}
 	for _, service := range api.Services {
-		for _, address := range site.Replicas[service] {
-			if err := awaitDigest(ctx, address, folders[service].Digest()); err != nil {
-				return fmt.Errorf("%s at %s: %w", service, address, err)
-			}
+		if err := AwaitFiles(ctx, service, site.Replicas[service], folders[service]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AwaitFiles returns once each of a service's replicas runs on files.
+func AwaitFiles(ctx context.Context, service api.Service, replicas []string, files config.Files) error {
+	for _, address := range replicas {
+		if err := awaitDigest(ctx, address, files.Digest()); err != nil {
+			return fmt.Errorf("%s at %s: %w", service, address, err)
 		}
 	}
 	return nil

@@ -49,7 +49,7 @@ func Read(root string) (Running, error) {
 	var running Running
 	data, err := os.ReadFile(Path(root, runningFile))
 	// A killed `jr2 dev` leaves its file behind, and the port may be a stranger's by now.
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !locked(root) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !Held(root) {
 		return running, ErrNotRunning
 	}
 	if err != nil {
@@ -61,7 +61,8 @@ func Read(root string) (Running, error) {
 	return running, nil
 }
 
-func locked(root string) bool {
+// Held reports whether a `jr2 dev` has the folder, be it starting, ready or stopping.
+func Held(root string) bool {
 	file, err := os.Open(Path(root, lockFile))
 	if err != nil {
 		return false
@@ -72,7 +73,7 @@ func locked(root string) bool {
 
 // State is the state folder, held by the one `jr2 dev` that may change it.
 type State struct {
-	root string
+	folder
 	lock *os.File
 }
 
@@ -92,7 +93,7 @@ func Open(root string) (*State, error) {
 		}
 		return nil, fmt.Errorf("lock %s: %w", lock.Name(), err)
 	}
-	s := &State{root, lock}
+	s := &State{folder{root}, lock}
 	// The folder ignores itself, so no commit takes its keys even where the Instance has no .gitignore.
 	if err := errors.Join(os.Chmod(Path(root), 0o700), s.Withdraw(), s.write(".gitignore", []byte("*\n"))); err != nil {
 		lock.Close()
@@ -145,10 +146,13 @@ func (s *State) Restore(name string, v any) error {
 	return nil
 }
 
-func (s *State) write(name string, data []byte) error {
-	path := Path(s.root, name)
+// folder writes to the state folder of the Instance at root.
+type folder struct{ root string }
+
+func (f folder) write(name string, data []byte) error {
+	path := Path(f.root, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(Path(s.root)))
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(Path(f.root)))
 }

@@ -1,6 +1,7 @@
 package devstate
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
@@ -10,6 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"jr2.local/kit/caller"
 	"jr2.local/kit/config"
@@ -18,23 +22,32 @@ import (
 )
 
 const (
-	tokensDir   = "tokens"
-	keyringFile = "root-key"
+	tokensDir      = "tokens"
+	tokensLockFile = "tokens.lock"
+	keyringFile    = "root-key"
 )
 
 // Token returns the value of a token of the Instance at root. The Instance token's name is "instance".
 func Token(root, name string) (string, error) {
-	names, err := tokenNames(root)
-	switch {
-	case err != nil:
+	if err := HasToken(root, name); err != nil {
 		return "", err
-	case len(names) == 0:
-		return "", errors.New("this Instance has no tokens yet: `jr2 dev` makes them")
-	case !slices.Contains(names, name):
-		return "", fmt.Errorf("there is no token %q (`jr2 dev` makes one for each name under callers.tokens); %s", name, source.Suggest(name, names))
 	}
 	data, err := os.ReadFile(Path(root, tokensDir, name))
 	return strings.TrimSpace(string(data)), err
+}
+
+// HasToken says why the Instance at root has no token of that name, or returns nil.
+func HasToken(root, name string) error {
+	names, err := tokenNames(root)
+	switch {
+	case err != nil:
+		return err
+	case len(names) == 0:
+		return errors.New("this Instance has no tokens yet: `jr2 dev` makes them")
+	case !slices.Contains(names, name):
+		return fmt.Errorf("there is no token %q (`jr2 dev` makes one for each name under callers.tokens); %s", name, source.Suggest(name, names))
+	}
+	return nil
 }
 
 func tokenNames(root string) (names []string, err error) {
@@ -48,28 +61,65 @@ func tokenNames(root string) (names []string, err error) {
 	return names, nil
 }
 
-// Tokens returns the Instance token and the named ones, by name. It makes those that are new, and
+// Tokens is the right to change an Instance's tokens. A converge and a rotation each hold it until
+// authn runs on their digests, so that neither brings back what the other has ended.
+type Tokens struct {
+	folder
+	lock *flock.Flock
+}
+
+// LockTokens waits for the tokens of the Instance at root, and holds them until Close.
+func LockTokens(ctx context.Context, root string) (*Tokens, error) {
+	lock := flock.New(Path(root, tokensLockFile))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("lock the tokens: %w", err)
+	}
+	return &Tokens{folder{root}, lock}, nil
+}
+
+// Close lets go of the tokens.
+func (t *Tokens) Close() error { return t.lock.Close() }
+
+// Keep returns the Instance token and the named ones, by name. It makes those that are new, and
 // deletes any other, so that a name which comes back has a new value.
-func (s *State) Tokens(named []string) (map[string]secret.Value, error) {
+func (t *Tokens) Keep(named []string) (map[string]secret.Value, error) {
 	tokens := map[string]secret.Value{}
 	for _, name := range append([]string{caller.InstanceName}, named...) {
-		prefix := "jr2c_"
-		if name == caller.InstanceName {
-			prefix = "jr2i_"
-		}
-		value, err := s.random(filepath.Join(tokensDir, name), prefix)
+		value, err := t.random(filepath.Join(tokensDir, name), tokenPrefix(name))
 		if err != nil {
 			return nil, err
 		}
 		tokens[name] = secret.New(value)
 	}
-	stored, err := tokenNames(s.root)
+	stored, err := tokenNames(t.root)
 	for _, name := range stored {
 		if _, declared := tokens[name]; !declared {
-			err = errors.Join(err, os.Remove(Path(s.root, tokensDir, name)))
+			err = errors.Join(err, os.Remove(Path(t.root, tokensDir, name)))
 		}
 	}
 	return tokens, err
+}
+
+// Rotate gives a token a new value, and returns every token.
+func (t *Tokens) Rotate(name string) (map[string]secret.Value, error) {
+	if err := HasToken(t.root, name); err != nil {
+		return nil, err
+	}
+	if err := t.write(filepath.Join(tokensDir, name), []byte(draw(tokenPrefix(name))+"\n")); err != nil {
+		return nil, err
+	}
+	names, err := tokenNames(t.root)
+	if err != nil {
+		return nil, err
+	}
+	return t.Keep(names)
+}
+
+func tokenPrefix(name string) string {
+	if name == caller.InstanceName {
+		return "jr2i_"
+	}
+	return "jr2c_"
 }
 
 // Keyring returns the Instance's root key.
@@ -81,19 +131,23 @@ func (s *State) Keyring() (config.Keyring, error) {
 	return base64.RawURLEncoding.DecodeString(text)
 }
 
-// random returns the text of the file name, which on first use becomes prefix and 32 random bytes.
-func (s *State) random(name, prefix string) (string, error) {
+// draw returns prefix and 32 random bytes.
+func draw(prefix string) string {
 	value := make([]byte, 32)
 	_, _ = rand.Read(value) // It never fails.
-	fresh := prefix + base64.RawURLEncoding.EncodeToString(value)
+	return prefix + base64.RawURLEncoding.EncodeToString(value)
+}
 
-	data, err := os.ReadFile(Path(s.root, name))
+// random returns the text of the file name, which is drawn on first use.
+func (f folder) random(name, prefix string) (string, error) {
+	fresh := draw(prefix)
+	data, err := os.ReadFile(Path(f.root, name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return fresh, s.write(name, []byte(fresh+"\n"))
+		return fresh, f.write(name, []byte(fresh+"\n"))
 	}
 	text := strings.TrimSpace(string(data))
 	if err == nil && (len(text) != len(fresh) || !strings.HasPrefix(text, prefix)) {
-		return "", fmt.Errorf("%s is damaged: delete it to have a new one made", Path(s.root, name))
+		return "", fmt.Errorf("%s is damaged: delete it to have a new one made", Path(f.root, name))
 	}
 	return text, err
 }

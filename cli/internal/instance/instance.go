@@ -66,6 +66,9 @@ func Load(root string) (*Instance, source.Problems) {
 	return inst, problems
 }
 
+// CABundle returns the certificates that the Instance at root trusts, and none that it cannot read.
+func CABundle(root string) string { return loadConfig(root, new(source.Problems)).CABundle }
+
 func loadConfig(root string, problems *source.Problems) Config {
 	var node *source.Node
 	if _, err := os.Lstat(filepath.Join(root, ConfigFile)); err == nil {

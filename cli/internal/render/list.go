@@ -97,8 +97,17 @@ func result(line api.HookLine) string {
 // Whoami writes a Caller and what each of its scopes opens.
 func (p *Printer) Whoami(me api.Whoami) {
 	p.field("Caller", bold(who(me.Record)), faint(" via "+me.Via))
+	if me.Issuer != "" {
+		p.field("Issuer", plain(me.Issuer))
+		p.field("Name", plain(me.Name))
+		p.field("Person", plain(me.Person))
+		p.field("Groups", plain(cmp.Or(strings.Join(me.Groups, ", "), "none")))
+	}
 	for _, scope := range caller.Scopes {
 		p.field(string(scope), grant(me.May[scope]))
+	}
+	if me.Why != "" {
+		p.paragraph("Why", me.Why, yellow)
 	}
 }
 

@@ -47,8 +47,23 @@ func (p *Printer) JSON(raw json.RawMessage) {
 	p.write(string(raw) + "\n")
 }
 
+// File writes whole lines of a file: the bytes as they are for a program, and inert for a person.
+func (p *Printer) File(data []byte) {
+	if p.terminal {
+		p.write(Lines(string(data)))
+	} else {
+		p.write(string(data))
+	}
+}
+
 // Note writes a remark that is no result.
 func (p *Printer) Note(format string, args ...any) { p.line(faint(fmt.Sprintf(format, args...))) }
+
+// Ask asks the person to open a page, whose address has a line of its own so that it can be copied.
+func (p *Printer) Ask(request, address string) {
+	p.line(plain(request))
+	p.line(plain("  "), bold(address))
+}
 
 func compact(raw json.RawMessage) string {
 	var out bytes.Buffer

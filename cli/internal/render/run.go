@@ -71,15 +71,30 @@ func status(name string) span {
 	return red(name)
 }
 
+// who words a Caller, and in brackets what tells it from another of that name: its person, if
+// callers.people names one, or else its issuer.
 func who(r caller.Record) string {
 	name := cmp.Or(r.Shown, r.Name)
-	if r.Via == caller.ViaHook {
-		name = "Hook " + name
-	}
+	behalf := ""
 	if r.OnBehalfOf != "" {
-		name += " for " + r.OnBehalfOf
+		behalf = " for " + r.OnBehalfOf
 	}
-	return name
+	// A Hook's person is the one that it acts for. Any other Caller only claims to act for someone.
+	if r.Via == caller.ViaHook {
+		name, behalf = "Hook "+name+behalf, ""
+	}
+	if which := cmp.Or(namedPerson(r), strings.Trim(strings.TrimPrefix(r.Issuer, "https:"), "/")); which != "" {
+		name += " (" + which + ")"
+	}
+	return name + behalf
+}
+
+// namedPerson leaves out the person of a JWT that no entry names, which only repeats its id.
+func namedPerson(r caller.Record) string {
+	if r.Issuer != "" && strings.HasPrefix(r.Person, r.Issuer+":") {
+		return ""
+	}
+	return r.Person
 }
 
 // states words a state value as its leaves' paths, followed by those of the child Machines.

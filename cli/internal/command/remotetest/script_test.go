@@ -3,6 +3,7 @@ package remotetest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -95,7 +96,10 @@ func dev(ts *testscript.TestScript, killed bool, _ []string) {
 	state, err := devstate.Open(root)
 	ts.Check(err)
 	ts.Defer(func() { state.Close() })
-	_, err = state.Tokens(nil)
+	tokens, err := devstate.LockTokens(context.Background(), root)
+	ts.Check(err)
+	defer tokens.Close()
+	_, err = tokens.Keep(nil)
 	ts.Check(err)
 	ts.Check(state.Announce(devstate.Running{URL: ts.Getenv("SERVER")}))
 	token, err := devstate.Token(root, caller.InstanceName)

@@ -136,8 +136,13 @@ func (s *session) read() (revision, error) {
 }
 
 func (s *session) converge(ctx context.Context, r revision) (err error) {
+	tokens, err := devstate.LockTokens(ctx, s.Root)
+	if err != nil {
+		return err
+	}
+	defer tokens.Close()
 	s.site.Secrets = r.secrets
-	if s.site.Tokens, err = s.state.Tokens(slices.Collect(maps.Keys(r.plan.Config.Tokens))); err != nil {
+	if s.site.Tokens, err = tokens.Keep(slices.Collect(maps.Keys(r.plan.Config.Tokens))); err != nil {
 		return err
 	}
 	s.system.caBundle = r.plan.Config.CABundle

@@ -22,6 +22,7 @@ const (
 	CauseTimer  = "timer"
 	CauseEffect = "effect"
 	CauseCancel = "cancel"
+	CauseLook   = "look"
 	// CauseRefusal is a delivery that a Gate heard and the run would not take. No state changes.
 	CauseRefusal = "refusal"
 )

@@ -187,4 +187,8 @@ var (
 		Summary: "List a Hook's deliveries, newest first",
 		Answer:  HookLog{}, Query: []Param{limitParam},
 	})
+	ReplayDelivery = add(Route{
+		Method: "POST", Path: "/hooks/{hook}/deliveries/{delivery}/replay", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
+		Summary: "Send a logged delivery through the handlers again",
+	})
 )

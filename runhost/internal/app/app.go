@@ -16,6 +16,7 @@ import (
 	"jr2.local/runhost/internal/effect"
 	"jr2.local/runhost/internal/feed"
 	"jr2.local/runhost/internal/gate"
+	"jr2.local/runhost/internal/look"
 	"jr2.local/runhost/internal/run"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
@@ -26,7 +27,8 @@ import (
 const (
 	timersAtOnce     = 512
 	effectsAtOnce    = 10_000
-	deliveriesAtOnce = 16
+	deliveriesAtOnce = 256
+	looksAtOnce      = 256
 )
 
 // Options are runhost's own flags.
@@ -55,16 +57,19 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		Store: st, Settings: settings, Catalog: assembly.Mount(s, st, log), Boots: boot.Track(s, st),
 		Timers:  work.NewQueue(st, "timer", timersAtOnce),
 		Effects: work.NewQueue(st, "effect", effectsAtOnce),
+		Looks:   work.NewQueue(st, "look", looksAtOnce),
 		Wake:    feed.NewWaker(s, redis).Wake,
 	}
 	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}
-	writer.Send = ledger.SendNew
+	door := delivery.Door{Writer: writer, Audit: log, Pending: work.NewQueue(st, "delivery", deliveriesAtOnce)}
+	writer.Send, writer.Opened = ledger.SendNew, door.CatchUp
 	writer.Timers.Serve(s, writer.FireTimers)
 	writer.Effects.Serve(s, ledger.TakeOver)
+	writer.Looks.Serve(s, look.Looker{Ledger: ledger}.Look)
 
 	gate.Mount(s, writer)
 	feed.Mount(s, run.Mount(s, writer))
-	delivery.Mount(s, writer, work.NewQueue(st, "delivery", deliveriesAtOnce))
+	door.Mount(s)
 	return nil
 }
 

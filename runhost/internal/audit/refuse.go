@@ -29,7 +29,8 @@ const (
 
 var (
 	acts = map[*api.Route]string{
-		api.StartRun: api.ActStart, api.AnswerGate: api.ActAnswer, api.CancelRun: api.ActCancel, api.RefusePublish: api.ActPublish,
+		api.StartRun: api.ActStart, api.AnswerGate: api.ActAnswer, api.CancelRun: api.ActCancel,
+		api.RefusePublish: api.ActPublish, api.ReplayDelivery: api.ActReplay,
 	}
 	refusalsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "jr2_refused_attempts_total", Help: "Refused attempts at an act, recorded in the audit log or not.",
@@ -92,7 +93,7 @@ func (l *Log) refuse(ctx context.Context, bucket, act string, refusal *api.Error
 func (l *Log) attempt(ctx context.Context, r *service.Request, act string) api.AuditEntry {
 	clip := func(text string) string { return fmt.Sprintf("%.*s", maxText, text) }
 	entry := api.AuditEntry{
-		Act: act, Caller: r.Caller.Record,
+		Act: act, Caller: r.Caller.Record, Hook: clip(r.Var("hook")), Delivery: clip(r.Var("delivery")),
 		Workflow: clip(r.Var("workflow")), Gate: clip(r.Var("gate")), Opening: clip(r.URL.Query().Get("opening")),
 	}
 	if run, err := uuid.Parse(r.Var("run")); err == nil {

@@ -4,168 +4,145 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
 	"jr2.local/kit/api"
-	"jr2.local/kit/caller"
-	"jr2.local/machine"
-	"jr2.local/machine/slot/gate"
-	"jr2.local/machine/value"
 	"jr2.local/runhost/internal/assembly"
 	"jr2.local/runhost/internal/step"
-	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 )
 
-// maxListed bounds each list of an outcome. Further Gates are only counted.
-const maxListed = 1000
-
-// fanIn is one delivery on its way to the Gates.
+// fanIn is one delivery, and where it may be heard.
 type fanIn struct {
-	door
-	row    db.Delivery
-	sender caller.Record
-	heard  gate.Delivery
+	Door
+	event
+	current *assembly.Assembly
+
+	// keyed lists the keys that handlers compute, and unkeyed the listeners whose every Gate is asked.
+	keyed   []slotKey
+	unkeyed []string
+	// closedTo names the Workflows that hear the event and that the Hook may not answer.
+	closedTo []string
+}
+
+// slotKey is a place in the index of open Gates.
+type slotKey struct {
+	listener, key string
+	// keeps is set where the slot has `since`.
+	keeps bool
 }
 
 type openGate = db.FindListeningGatesRow
 
-func (d door) newFanIn(row db.Delivery) (*fanIn, error) {
-	payload, err := value.Decode(row.Payload)
-	if err != nil {
-		return nil, api.Errorf(http.StatusBadRequest, "the payload is not usable JSON: %v", err)
+// newFanIn asks the handlers of each live Assembly for their keys, since its runs opened Gates by them.
+func (d Door) newFanIn(ctx context.Context, row db.Delivery) (f *fanIn, err error) {
+	f = &fanIn{Door: d}
+	if f.event, err = d.newEvent(row); err != nil {
+		return nil, err
 	}
-	sender := caller.Record{Via: caller.ViaHook, Name: row.Hook, OnBehalfOf: row.OnBehalfOf}
-	d.Settings.Get().Recognize(&sender, row.Kind+":"+row.OnBehalfOf)
-	return &fanIn{d, row, sender, gate.Delivery{Kind: row.Kind, Key: row.Key, Payload: payload, Caller: step.Sender(sender)}}, nil
-}
-
-// find returns the open Gates that may hear the delivery and that it has not reached, in the order
-// of their openings. Each live Assembly's own handlers compute the keys for its runs.
-func (f *fanIn) find(ctx context.Context, openedBy time.Time, limit int64) ([]openGate, error) {
-	hashes, err := f.Store.LiveAssemblies(ctx)
+	hashes, err := d.Store.LiveAssemblies(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if len(hashes) == 0 {
-		return nil, assembly.ErrNone
-	}
-	query := db.FindListeningGatesParams{OpenedBy: openedBy, After: f.row.Reached, Page: limit}
 	for _, hash := range hashes {
-		live, err := f.Catalog.Get(ctx, hash)
+		live, err := d.Catalog.Get(ctx, hash)
 		if err != nil {
 			return nil, err
 		}
-		f.addKeys(&query, live)
+		f.current = cmp.Or(f.current, live)
+		for _, workflow := range slices.Sorted(maps.Keys(live.Listeners)) {
+			f.listen(live, workflow)
+		}
 	}
-	if len(query.Key)+len(query.Unkeyed) == 0 {
-		return nil, nil
+	if f.current == nil {
+		return nil, assembly.ErrNone
 	}
+	return f, nil
+}
+
+func (f *fanIn) listen(live *assembly.Assembly, workflow string) {
+	for _, listener := range live.Listeners[workflow] {
+		if !listener.Hears(f.row.Kind, f.row.Key) || !f.opens(workflow) {
+			continue
+		}
+		id := step.ListenerID(workflow, listener.ID)
+		keys, all := listener.Keys(f.heard)
+		if all {
+			f.unkeyed = append(f.unkeyed, id)
+		}
+		for _, key := range keys {
+			i := slices.IndexFunc(f.keyed, func(k slotKey) bool { return k.listener == id && k.key == key })
+			if i < 0 {
+				i, f.keyed = len(f.keyed), append(f.keyed, slotKey{listener: id, key: key})
+			}
+			f.keyed[i].keeps = f.keyed[i].keeps || listener.Keeps
+		}
+	}
+}
+
+// opens reports whether the Hook may answer a Workflow that hears the event.
+func (f *fanIn) opens(workflow string) bool {
+	may := f.hook.Answer.Opens(workflow)
+	if !may && !slices.Contains(f.closedTo, workflow) {
+		f.closedTo = append(f.closedTo, workflow)
+	}
+	return may
+}
+
+func (f *fanIn) heardByGates() bool { return len(f.keyed)+len(f.unkeyed) > 0 }
+
+// find returns the open Gates that may hear the delivery and that it has not reached, in the order
+// of their openings. Of those opened after openedBy, it has only the ones with `since`.
+func (f *fanIn) find(ctx context.Context, openedBy time.Time, limit int64) ([]openGate, error) {
+	query := db.FindListeningGatesParams{Unkeyed: f.unkeyed, OpenedBy: openedBy, After: f.row.Reached, Page: limit}
+	query.Listener, query.Key = columns(f.keyed)
+	query.Keeping, _ = columns(f.keeping())
 	gates, err := f.Store.FindListeningGates(ctx, query)
 	slices.SortFunc(gates, func(a, b openGate) int { return cmp.Compare(a.Opening, b.Opening) })
-	return slices.Compact(gates), err
+	return gates, err
 }
 
-func (f *fanIn) addKeys(query *db.FindListeningGatesParams, live *assembly.Assembly) {
-	may := f.Settings.Get().Hooks[f.row.Hook].Answer
-	for workflow, listeners := range live.Listeners {
-		if !may.Opens(workflow) {
-			continue
-		}
-		for _, listener := range listeners {
-			id := step.ListenerID(live.Hash, workflow, listener.ID)
-			keys, all := listener.Keys(f.heard)
-			if all {
-				query.Unkeyed = append(query.Unkeyed, id)
-				continue
-			}
-			for _, key := range keys {
-				query.Listener, query.Key = append(query.Listener, id), append(query.Key, step.KeyDigest(key))
-			}
-		}
-	}
+func (f *fanIn) keeping() []slotKey {
+	return slices.DeleteFunc(slices.Clone(f.keyed), func(k slotKey) bool { return !k.keeps })
 }
 
-// commit gives the delivery to some Gates. Their steps commit with what record makes of the
-// outcome, which builds on the one so far.
-func (f *fanIn) commit(ctx context.Context, gates []openGate, outcome api.Outcome, record func(api.Outcome) store.Change) (api.Outcome, error) {
-	ids := make([]uuid.UUID, len(gates))
-	for i, g := range gates {
-		ids[i] = g.RunID
+func columns(keys []slotKey) (listeners []string, digests [][]byte) {
+	for _, k := range keys {
+		listeners, digests = append(listeners, k.listener), append(digests, step.KeyDigest(k.key))
 	}
-	unlock, err := f.Lock(ctx, slices.Clone(ids)...)
-	if err != nil {
-		return outcome, err
-	}
-	defer unlock()
-	runs, err := f.LoadAll(ctx, ids)
-	if err != nil {
-		return outcome, err
-	}
-
-	var drafts []*step.Draft
-	for _, g := range gates {
-		if runs[g.RunID] == nil {
-			continue
-		}
-		// An opening starts with its run's id, so one run's Gates are next to each other.
-		if len(drafts) == 0 || drafts[len(drafts)-1].ID != g.RunID {
-			draft, err := f.Draft(ctx, runs[g.RunID])
-			if err != nil {
-				return outcome, err
-			}
-			drafts = append(drafts, draft)
-		}
-		if err := f.offer(ctx, drafts[len(drafts)-1], g.Opening, &outcome); err != nil {
-			return outcome, err
-		}
-	}
-	return outcome, f.Commit(ctx, record(outcome), drafts...)
+	return listeners, digests
 }
 
-// offer lets one Gate hear the delivery, if it is still open.
-func (f *fanIn) offer(ctx context.Context, d *step.Draft, opening string, outcome *api.Outcome) error {
-	live := d.State.Invocations(d.Machine)
-	i := slices.IndexFunc(live, func(inv machine.Invocation) bool { return inv.ID == opening })
-	if i < 0 {
-		return nil
+// why explains a finished delivery that moved nothing.
+func (f *fanIn) why(outcome api.Outcome) string {
+	if len(outcome.Delivered) > 0 || slices.ContainsFunc(outcome.Sources, func(t api.Triggered) bool { return t.Verdict == api.VerdictStarted }) {
+		return ""
 	}
-	open := live[i]
-	// A take is unique to its delivery, run and Gate, however often that Gate opens.
-	d.Key = step.KeyOf(f.row.ID.String(), open.Address)
-	if f.row.Reached != "" {
-		if _, taken, err := f.Find(ctx, d.ID, d.Key); taken || err != nil {
-			return err
-		}
+	var reasons []string
+	add := func(format string, args ...any) { reasons = append(reasons, fmt.Sprintf(format, args...)) }
+	for _, t := range outcome.Sources {
+		add("the trigger of Workflow %q started nothing: %s", t.Workflow, cmp.Or(t.Reason, "a run has that key already"))
 	}
-
-	event, heard, err := gate.Hear(open, f.heard)
-	if !heard && err == nil {
-		outcome.Ignored++
-		return nil
+	switch {
+	case len(outcome.Refused) > 0:
+		add("Gate %q refused it: %s", outcome.Refused[0].Gate, outcome.Refused[0].Reason)
+	case outcome.Ignored > 0:
+		add("`if` was false at each Gate that heard it, or that Gate had taken it before")
+	case len(f.keeping()) > 0:
+		add("no Gate with the key %.200q is open, and it is kept for one that opens later", f.keeping()[0].key)
+	case len(f.keyed) > 0:
+		add("no Gate with the key %.200q is open", f.keyed[0].key)
+	case len(f.unkeyed) > 0:
+		add("no Gate that hears it is open")
 	}
-	move := step.AnswerMove(open, f.sender, event.Type, event.Payload)
-	move.Record.Delivery = f.row.Delivery
-	if err == nil {
-		err = d.Step(move)
+	if len(f.closedTo) > 0 {
+		add("the Hook's may.answer leaves out %s", strings.Join(f.closedTo, ", "))
 	}
-	if err == nil {
-		outcome.Delivered = list(outcome, outcome.Delivered, api.Taken{Run: d.Info.ID, Workflow: d.Workflow, Gate: open.Address, Event: event.Type})
-		return nil
+	if len(reasons) == 0 {
+		add("no handler hears %s's %q", f.row.Kind, f.row.Key)
 	}
-	reason := fmt.Sprintf("%.500s", err)
-	outcome.Refused = list(outcome, outcome.Refused, api.Refusal{Run: d.Info.ID, Gate: open.Address, Event: event.Type, Reason: reason})
-	return d.Note(step.Move{Cause: api.CauseRefusal, Record: move.Record, Fields: map[string]any{"reason": reason}})
-}
-
-func list[T any](outcome *api.Outcome, items []T, item T) []T {
-	if len(items) >= maxListed {
-		outcome.Unlisted++
-		return items
-	}
-	return append(items, item)
+	return strings.Join(reasons, "; ")
 }

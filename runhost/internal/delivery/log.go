@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,34 +11,31 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/service"
 	"jr2.local/runhost/internal/page"
-	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 )
 
 // log adds a line that claims nothing.
-func (d door) log(ctx context.Context, line api.HookLine) (api.None, error) {
+func (d Door) log(ctx context.Context, line api.HookLine) (api.None, error) {
+	id := uuid.New()
 	row := db.Delivery{
-		ID: uuid.New(), Hook: line.Hook, Line: line.Kind, Status: int64(line.Status), Delivery: line.Delivery,
+		ID: id, Origin: id, At: d.Store.Now(), Hook: line.Hook, Line: line.Kind, Status: int64(line.Status), Delivery: line.Delivery,
 		Digest: line.Digest, Key: line.Key, OnBehalfOf: line.OnBehalfOf, Detail: []byte(line.Detail),
 	}
 	if line.Outcome != nil {
 		row.Outcome = encodeOutcome(*line.Outcome)
 	}
-	return api.None{}, d.Store.Commit(ctx, d.insert(row))
+	return api.None{}, d.Store.Commit(ctx, insert(row))
 }
 
-func (d door) insert(row db.Delivery) store.Change {
-	line := db.InsertDeliveryParams{
-		ID: row.ID, Hook: row.Hook, At: d.Store.Now(), Line: row.Line, Status: row.Status, Claimed: row.Claimed,
-		Delivery: row.Delivery, Digest: row.Digest, Kind: row.Kind, Key: row.Key, OnBehalfOf: row.OnBehalfOf,
-		Detail: store.Blob(row.Detail), Outcome: store.Blob(row.Outcome), Payload: store.Blob(row.Payload),
+func (d Door) outcome(ctx context.Context, id uuid.UUID) (api.Outcome, error) {
+	stored, err := d.Store.GetDeliveryOutcome(ctx, id)
+	if err != nil {
+		return api.Outcome{}, err
 	}
-	return store.Change{Others: []func(context.Context, *db.Queries) error{
-		func(ctx context.Context, q *db.Queries) error { return q.InsertDelivery(ctx, line) },
-	}}
+	return decodeOutcome(stored)
 }
 
-func (d door) readLog(r *service.Request) (api.HookLog, error) {
+func (d Door) readLog(r *service.Request) (api.HookLog, error) {
 	log := api.HookLog{Hook: r.Var("hook"), Lines: []api.HookLine{}}
 	_, log.Declared = d.Settings.Get().Hooks[log.Hook]
 	limit, err := page.Limit(r, 50, 1000)
@@ -48,14 +46,14 @@ func (d door) readLog(r *service.Request) (api.HookLog, error) {
 	for _, row := range rows {
 		line := api.HookLine{
 			Hook: log.Hook, At: row.At.UTC(), Kind: row.Line, Status: int(row.Status), Delivery: row.Delivery,
-			Digest: row.Digest, Key: row.Key, OnBehalfOf: row.OnBehalfOf, Detail: string(row.Detail),
+			Digest: row.Digest, Key: row.Key, OnBehalfOf: row.OnBehalfOf, Detail: string(row.Detail), Replay: row.Replay,
 		}
 		if len(row.Outcome) > 0 {
 			outcome, err := decodeOutcome(row.Outcome)
 			if err != nil {
 				return log, err
 			}
-			line.Outcome = &outcome
+			line.Outcome, line.Detail = &outcome, cmp.Or(line.Detail, outcome.Why)
 		}
 		log.Lines = append(log.Lines, line)
 	}

@@ -14,7 +14,7 @@ import (
 
 // finish is the queue's handler. It gives a pending delivery to the Gates that were open when it
 // came, a few in each commit. Each commit notes how far it got, so any replica can go on from there.
-func (d door) finish(ctx context.Context, l work.Lease) error {
+func (d Door) finish(ctx context.Context, l work.Lease) error {
 	id, err := uuid.Parse(l.ID)
 	if err != nil {
 		return err
@@ -25,9 +25,9 @@ func (d door) finish(ctx context.Context, l work.Lease) error {
 			return err
 		}
 		if row.Line != api.LinePending {
-			return d.pending.Finish(ctx, l)
+			return d.Pending.Finish(ctx, l)
 		}
-		f, err := d.newFanIn(row)
+		f, err := d.newFanIn(ctx, row)
 		if err != nil {
 			return err
 		}
@@ -44,19 +44,21 @@ func (f *fanIn) resume(ctx context.Context) error {
 	for err == nil && outcome.Pending {
 		some := gates[:min(len(gates), gatesPerCommit)]
 		gates = gates[len(some):]
+		b := &batch{outcome: outcome}
 		progress := db.AdvanceDeliveryParams{ID: f.row.ID, Was: f.row.Reached, Line: api.LineDelivered}
-		if outcome.Pending = len(gates) > 0; outcome.Pending {
+		if b.outcome.Pending = len(gates) > 0; b.outcome.Pending {
 			progress.Line, progress.Reached = api.LinePending, some[len(some)-1].Opening
 		}
-		outcome, err = f.commit(ctx, some, outcome, func(outcome api.Outcome) (change store.Change) {
-			progress.Outcome = encodeOutcome(outcome)
-			change.Others = append(change.Others, func(ctx context.Context, q *db.Queries) error { return q.AdvanceDelivery(ctx, progress) })
-			if !outcome.Pending {
-				change.Dropped = append(change.Dropped, f.pending.Row(f.row.ID.String()))
+		err = f.commit(ctx, b, some, func() (change store.Change) {
+			if !b.outcome.Pending {
+				b.outcome.Why = f.why(b.outcome)
+				change.Dropped = append(change.Dropped, f.Pending.Row(f.row.ID.String()))
 			}
+			progress.Outcome = encodeOutcome(b.outcome)
+			change.Add(store.Statement((*db.Queries).AdvanceDelivery, progress))
 			return change
 		})
-		f.row.Reached = progress.Reached
+		outcome, f.row.Reached = b.outcome, progress.Reached
 	}
 	return err
 }

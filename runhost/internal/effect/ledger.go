@@ -18,6 +18,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/service"
 	"jr2.local/kit/wire"
+	"jr2.local/runhost/internal/boot"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
@@ -68,6 +69,14 @@ func startSpan(ctx context.Context, verb string, e db.Effect) (context.Context, 
 	ctx, span := tracer.Start(ctx, verb+" "+e.Slot, trace.WithAttributes(
 		attribute.String("jr2.effect.id", e.ID), attribute.String("jr2.effect.kind", e.Kind)))
 	return service.WithRun(ctx, e.RunID.String()), span
+}
+
+// start sends an Effect's start to its boot.
+func (l *Ledger) start(ctx context.Context, e db.Effect) (api.EffectState, error) {
+	return ask(ctx, l, e, api.StartEffect, api.EffectStart{
+		ID: boot.AttemptID(e.ID, e.Attempt), Boot: e.Boot, NotAfter: e.NotAfter,
+		Run: e.RunID.String(), Slot: e.Slot, Kind: e.Kind, Timeout: e.TimeoutMs, Request: e.Request,
+	})
 }
 
 // ask makes one call to an Effect's boot.

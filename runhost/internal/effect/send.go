@@ -10,7 +10,6 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/wire"
-	"jr2.local/runhost/internal/boot"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 	"jr2.local/runhost/internal/work"
@@ -55,10 +54,7 @@ func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
 	if e.Boot == "" {
 		return nil, s.move(ctx)
 	}
-	answer, err := ask(ctx, s.Ledger, e, api.StartEffect, api.EffectStart{
-		ID: boot.AttemptID(e.ID, e.Attempt), Boot: e.Boot, NotAfter: e.NotAfter,
-		Run: e.RunID.String(), Slot: e.Slot, Kind: e.Kind, Timeout: e.TimeoutMs, Request: e.Request,
-	})
+	answer, err := s.start(ctx, e)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

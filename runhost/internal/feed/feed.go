@@ -75,6 +75,9 @@ func stepFrames(s api.Step) (frames []api.Frame) {
 			"hook": s.Sender.Name, "delivery": s.Delivery, "gate": s.Gate, "event": cause.Type, "reason": cause.Reason,
 		})}
 	}
+	if s.Cause == api.CauseLook {
+		frames = append(frames, marker("looked", object{"gate": s.Gate, "event": readEvent(s.Event).Type}))
+	}
 	for _, mark := range s.Effects {
 		fields := object{"slot": mark.Slot, "effect": mark.Effect, "stage": mark.Stage}
 		if mark.Stage == api.StageSettled {

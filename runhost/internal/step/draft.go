@@ -2,7 +2,6 @@ package step
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,7 +12,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"jr2.local/kit/api"
-	"jr2.local/kit/caller"
 	"jr2.local/machine"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/runhost/internal/audit"
@@ -36,7 +34,7 @@ type Draft struct {
 	trace    string
 	base     int64
 	deadline time.Time
-	stops    bool
+	opened   []machine.Invocation
 	change   store.Change
 }
 
@@ -57,9 +55,7 @@ type Move struct {
 func (w *Writer) Draft(ctx context.Context, run *Run) (*Draft, error) {
 	d := w.newDraft(ctx, run)
 	d.deadline = run.Deadline()
-	if span := trace.SpanFromContext(ctx); span.IsRecording() {
-		span.AddLink(trace.LinkFromContext(Resume(context.Background(), run.Trace)))
-	}
+	run.LinkToStart(ctx)
 	// Only as many as were set before, since a timer that sets another at once would never let go.
 	for range run.State.Timers() {
 		timers := d.State.Timers()
@@ -85,6 +81,9 @@ func (w *Writer) newDraft(ctx context.Context, run *Run) *Draft {
 // Stepped reports whether there is anything to commit.
 func (d *Draft) Stepped() bool { return d.Version > d.base }
 
+// Add makes more rows part of the draft's commit.
+func (d *Draft) Add(change store.Change) { d.change.Add(change) }
+
 // Step gives the Machine an event. After an error, which is the Machine's own, nothing has changed.
 func (d *Draft) Step(move Move) error {
 	next, todo, err := machine.Step(d.Machine, d.Info, d.State, move.Event, d.Now)
@@ -107,9 +106,8 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 		d.settle(mark)
 	}
 	for _, stopped := range todo.Stopped {
-		if _, ok := gate.Of(stopped); ok {
-			d.change.Closed = append(d.change.Closed, stopped.ID)
-			d.OpenGates--
+		if opening, ok := gate.Of(stopped); ok {
+			d.close(stopped, opening)
 		} else if !d.ended(stopped.ID) { // A defect stops even the Effect whose outcome caused it.
 			record.Effects = append(record.Effects, d.stop(stopped))
 		}
@@ -143,19 +141,6 @@ func (d *Draft) Entry(move Move) api.AuditEntry {
 	return entry
 }
 
-// AnswerMove returns the Move of a Caller's answer to an open Gate.
-func AnswerMove(open machine.Invocation, by caller.Record, event string, payload map[string]any) Move {
-	entry := api.AuditEntry{Act: api.ActAnswer, Event: event, Payload: JSON(payload)}
-	if opening, _ := gate.Of(open); opening.Meta != nil {
-		entry.Meta = JSON(opening.Meta)
-	}
-	return Move{
-		Cause: api.CauseAnswer, Fields: payload, Audit: entry,
-		Event:  machine.Send{From: open.ID, Type: event, Payload: payload, Sender: Sender(by)},
-		Record: Record{Type: event, Sender: &by, Gate: open.Address, Opening: open.ID},
-	}
-}
-
 func (d *Draft) remember(cause string, record Record, payload Payload) (err error) {
 	row := db.Step{RunID: d.ID, Seq: d.Version, EventID: d.Key.ID, Digest: d.Key.Digest, At: d.Now, Workflow: d.Workflow, Cause: cause}
 	if row.Record, err = json.Marshal(record); err != nil {
@@ -167,26 +152,6 @@ func (d *Draft) remember(cause string, record Record, payload Payload) (err erro
 	d.change.Steps = append(d.change.Steps, row)
 	d.Key = NewKey()
 	return nil
-}
-
-func (d *Draft) open(started machine.Invocation, opening gate.Opening) {
-	row := db.Gate{Opening: started.ID, RunID: d.ID, Workflow: d.Workflow, Name: opening.Name, OpenedAt: d.Now}
-	if opening.Listener != "" {
-		row.Listener, row.Key = ListenerID(d.Assembly, d.Workflow, opening.Listener), KeyDigest(opening.Key)
-	}
-	d.change.Opened = append(d.change.Opened, row)
-	d.OpenGates++
-}
-
-// ListenerID names a Gate slot in the index of open Gates.
-func ListenerID(assembly, workflow, slot string) string {
-	return assembly + "/" + workflow + "/" + slot
-}
-
-// KeyDigest is how that index holds a Gate's key, which may be any text of any length.
-func KeyDigest(key string) []byte {
-	digest := sha256.Sum256([]byte(key))
-	return digest[:]
 }
 
 // seal adds the run's own row and its timer's to the change.

@@ -42,7 +42,7 @@ func (d *Draft) stop(stopped machine.Invocation) api.EffectMark {
 		// It began in this same draft, so nobody has heard of it.
 		d.change.Scheduled, state = slices.Delete(d.change.Scheduled, i, i+1), EffectAborted
 	} else {
-		d.change.Scheduled, d.stops = append(d.change.Scheduled, d.writer.Effects.Due(id, d.Now)), true
+		d.change.Scheduled = append(d.change.Scheduled, d.writer.Effects.Due(id, d.Now))
 	}
 	d.change.Ended = append(d.change.Ended, db.Effect{ID: id, State: state})
 	return api.EffectMark{Effect: id, Slot: stopped.Src, Stage: api.StageAborted}

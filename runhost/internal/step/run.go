@@ -74,7 +74,20 @@ func (w *Writer) info(r *Run) machine.Run {
 	id := r.ID.String()
 	startedBy := Sender(r.Starter.Record)
 	startedBy["kind"] = r.Starter.Kind
-	return machine.Run{ID: id, Workflow: r.Workflow, URL: w.Settings.Get().URL + api.GetRun.URL(id), StartedBy: startedBy}
+	return machine.Run{ID: id, Workflow: r.Workflow, URL: w.RunURL(id), StartedBy: startedBy}
+}
+
+// RunURL is where people find a run.
+func (w *Writer) RunURL(id string) string { return w.Settings.Get().URL + api.GetRun.URL(id) }
+
+// Live returns the open Gate or running Effect with that id.
+func (r *Run) Live(id string) (machine.Invocation, bool) {
+	for _, inv := range r.State.Invocations(r.Machine) {
+		if inv.ID == id {
+			return inv, true
+		}
+	}
+	return machine.Invocation{}, false
 }
 
 // Active reports whether the run has yet to end.

@@ -21,6 +21,8 @@ type Start struct {
 	By       api.Starter
 	// Key's ID becomes the run's, so the runs table itself refuses a second start under one key.
 	Key Key
+	// Delivery is the id of the delivery whose trigger starts the run.
+	Delivery string
 }
 
 // Start commits a run's first step under the current Assembly. existing reports that an earlier
@@ -62,30 +64,36 @@ func (w *Writer) Start(ctx context.Context, start Start) (existing bool, err err
 	return existing, err
 }
 
-func (w *Writer) startUnder(ctx context.Context, a *assembly.Assembly, start Start) (err error) {
-	run := &Run{Run: db.Run{ID: start.Key.ID, Workflow: start.Workflow, Assembly: a.Hash}, Starter: start.By}
-	if run.Machine, err = a.Workflow(start.Workflow); err != nil {
+func (w *Writer) startUnder(ctx context.Context, a *assembly.Assembly, start Start) error {
+	d, err := w.Begin(ctx, a, start)
+	if err != nil {
 		return err
 	}
+	return w.Commit(ctx, store.Change{}, d)
+}
+
+// Begin returns the draft of a run's first step. Its commit fails unless a is still current.
+func (w *Writer) Begin(ctx context.Context, a *assembly.Assembly, start Start) (_ *Draft, err error) {
+	run := &Run{Run: db.Run{ID: start.Key.ID, Workflow: start.Workflow, Assembly: a.Hash}, Starter: start.By}
+	if run.Machine, err = a.Workflow(start.Workflow); err != nil {
+		return nil, err
+	}
 	if run.StartedBy, err = json.Marshal(start.By); err != nil {
-		return err
+		return nil, err
 	}
 	run.Info = w.info(run)
 
 	d := w.newDraft(ctx, run)
-	d.Key, d.Trace = start.Key, d.trace
+	d.Key, d.Trace, d.StartedAt = start.Key, d.trace, d.Now
 	first, todo, err := machine.Start(d.Machine, d.Info, start.Input, d.Now)
 	if bad, ok := errors.AsType[*machine.InputError](err); ok {
-		return api.Errorf(http.StatusBadRequest, "%v", bad)
+		return nil, api.Errorf(http.StatusBadRequest, "%v", bad)
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	move := Move{
-		Cause: api.CauseStart, Record: Record{Type: "start", Sender: &start.By.Record}, Fields: map[string]any{"input": start.Input},
-		Audit: api.AuditEntry{Act: api.ActStart, Payload: JSON(start.Input)},
-	}
-	if err := d.take(move, first, todo); err != nil {
-		return err
-	}
-	return w.Commit(ctx, store.Change{}, d)
+	return d, d.take(Move{
+		Cause: api.CauseStart, Fields: map[string]any{"input": start.Input},
+		Record: Record{Type: "start", Sender: &start.By.Record, Delivery: start.Delivery},
+		Audit:  api.AuditEntry{Act: api.ActStart, Payload: JSON(start.Input)},
+	}, first, todo)
 }

@@ -45,6 +45,9 @@ type Writer struct {
 	Boots    *boot.Tracker
 	Timers   *work.Queue
 	Effects  *work.Queue
+	Looks    *work.Queue
+	// Opened may step a draft further before it commits, for the Gates that it has opened.
+	Opened func(context.Context, *Draft) error
 	// Send begins an Effect whose intent this replica has just committed.
 	Send func(context.Context, work.Lease, db.Effect) error
 	// Wake tells the feeds that a run has stepped.
@@ -101,7 +104,8 @@ func (w *Writer) Apply(ctx context.Context, act Act) (after Record, err error) {
 		}
 		d.Key = act.Key
 		refusal := act.Decide(d)
-		if after = d.Standing(); !d.Stepped() {
+		if !d.Stepped() {
+			after = d.Standing()
 			if doubt && d.base == tried {
 				return store.ErrDoubt // The lost commit can still land, so a refusal could be a lie.
 			}
@@ -111,6 +115,7 @@ func (w *Writer) Apply(ctx context.Context, act Act) (after Record, err error) {
 		if err := w.Commit(ctx, store.Change{}, d); err != nil {
 			return err
 		}
+		after = d.Standing()
 		return refusal
 	})
 	return after, err
@@ -135,6 +140,9 @@ func (w *Writer) Find(ctx context.Context, run uuid.UUID, key Key) (record Recor
 // The caller holds the runs' locks.
 func (w *Writer) Commit(ctx context.Context, others store.Change, drafts ...*Draft) error {
 	for _, d := range drafts {
+		if err := w.Opened(ctx, d); err != nil {
+			return err
+		}
 		if err := d.seal(); err != nil {
 			return err
 		}
@@ -157,11 +165,10 @@ func (w *Writer) committed(ctx context.Context, d *Draft) {
 			w.Effects.Begin(ctx, intent.ID, func(ctx context.Context, l work.Lease) error { return w.Send(ctx, l, intent) })
 		}
 	}
-	if d.stops {
-		w.Effects.Expect(d.Now)
-	}
-	if deadline := d.Deadline(); !deadline.IsZero() {
-		w.Timers.Expect(deadline)
+	for _, row := range d.change.Scheduled {
+		for _, queue := range []*work.Queue{w.Timers, w.Effects, w.Looks} {
+			queue.Expect(row)
+		}
 	}
 	w.Wake(d.Workflow, d.ID)
 

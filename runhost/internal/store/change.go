@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"jr2.local/runhost/internal/store/db"
 )
 
@@ -21,11 +23,27 @@ type Change struct {
 	// Ended needs only each Effect's ID, State and Outcome.
 	Intents, Ended []db.Effect
 
+	Takes []db.Take
 	Audit []db.Audit
 
-	// Others are further statements. They are queued and not yet sent, so each must be an :exec
-	// query, and its error arrives with the commit's.
-	Others []func(context.Context, *db.Queries) error
+	// Locks are held from before the premises are checked until the commit ends.
+	Locks []int64
+	// Alone keeps the change out of any group.
+	Alone bool
+
+	premises, statements []func(context.Context, *db.Queries) error
+}
+
+// Statement returns the Change of one :exec query.
+func Statement[P any](query func(*db.Queries, context.Context, P) error, params P) Change {
+	return Change{statements: []func(context.Context, *db.Queries) error{
+		func(ctx context.Context, q *db.Queries) error { return query(q, ctx, params) },
+	}}
+}
+
+// Premise is [Statement] for a query that runs before anything is written, and may fail the commit.
+func Premise[P any](query func(*db.Queries, context.Context, P) error, params P) Change {
+	return Change{premises: Statement(query, params).statements}
 }
 
 // Add puts all of other into c.
@@ -40,7 +58,11 @@ func (c *Change) Add(other Change) {
 	c.Intents = append(c.Intents, other.Intents...)
 	c.Ended = append(c.Ended, other.Ended...)
 	c.Audit = append(c.Audit, other.Audit...)
-	c.Others = append(c.Others, other.Others...)
+	c.Takes = append(c.Takes, other.Takes...)
+	c.Locks = append(c.Locks, other.Locks...)
+	c.Alone = c.Alone || other.Alone
+	c.premises = append(c.premises, other.premises...)
+	c.statements = append(c.statements, other.statements...)
 }
 
 // size counts the bytes that make a commit slow.
@@ -59,10 +81,16 @@ func (c *Change) size() (n int) {
 
 // queue adds c's statements to a pipeline, whose queries cannot fail before it is sent.
 //
-// Runs are locked first, in the order of their ids. A run's other rows change only under its lock,
+// Keys are locked first, and then runs, each in order. A run's other rows change only under its lock,
 // or under their work row's, which comes before effects. So two commits cannot deadlock.
 func (c *Change) queue(ctx context.Context, q *db.Queries) {
 	byID := func(a, b db.Run) int { return bytes.Compare(a.ID[:], b.ID[:]) }
+	if len(c.Locks) > 0 {
+		_ = q.LockKeys(ctx, slices.Sorted(slices.Values(c.Locks)))
+	}
+	for _, premise := range c.premises {
+		_ = premise(ctx, q)
+	}
 	if len(c.Stepped) > 0 {
 		_ = q.UpdateRuns(ctx, steppedColumns(slices.SortedFunc(slices.Values(c.Stepped), byID)))
 	}
@@ -98,7 +126,10 @@ func (c *Change) queue(ctx context.Context, q *db.Queries) {
 	if len(c.Audit) > 0 {
 		_ = q.InsertAudit(ctx, AuditColumns(c.Audit...))
 	}
-	for _, other := range c.Others {
-		_ = other(ctx, q)
+	if len(c.Takes) > 0 {
+		_ = q.InsertTakes(ctx, column(c.Takes, func(t db.Take) uuid.UUID { return t.RunID }), column(c.Takes, func(t db.Take) uuid.UUID { return t.Origin }))
+	}
+	for _, statement := range c.statements {
+		_ = statement(ctx, q)
 	}
 }

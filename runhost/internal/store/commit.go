@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -54,20 +55,22 @@ type sent struct {
 // Commit writes c in one transaction, which changes of other runs may share, and returns once it
 // is on disk. It outlasts ctx, so that a client that hangs up causes no doubt.
 func (s *Store) Commit(ctx context.Context, c Change) error {
-	p := &pending{c, make(chan sent, 1)}
-	select {
-	case s.commits <- p:
-	default:
-		return api.Errorf(http.StatusServiceUnavailable, "too many changes are waiting for the database: try again")
-	}
 	var result sent
-	select {
-	case result = <-p.done:
-	case <-s.closed:
-		return ErrDoubt
+	if !c.Alone {
+		p := &pending{c, make(chan sent, 1)}
+		select {
+		case s.commits <- p:
+		default:
+			return api.Errorf(http.StatusServiceUnavailable, "too many changes are waiting for the database: try again")
+		}
+		select {
+		case result = <-p.done:
+		case <-s.closed:
+			return ErrDoubt
+		}
 	}
-	if result.changes > 1 && errorCode(result.err) != "" {
-		// One change may have spoiled the group.
+	// A change goes alone if no group took it, or if one of a group's changes may have spoiled it.
+	if result.changes == 0 || result.changes > 1 && errorCode(result.err) != "" {
 		result = s.send(context.WithoutCancel(ctx), c, 1)
 	}
 	for _, statement := range result.statements {
@@ -95,11 +98,7 @@ func (s *Store) commitGroups(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case first := <-s.commits:
-			group := s.gather(first)
-			var all Change
-			for _, p := range group {
-				all.Add(p.change)
-			}
+			group, all := s.gather(first)
 			result := s.send(ctx, all, len(group))
 			for _, p := range group {
 				p.done <- result
@@ -108,18 +107,25 @@ func (s *Store) commitGroups(ctx context.Context) {
 	}
 }
 
-func (s *Store) gather(first *pending) []*pending {
-	group := []*pending{first}
+func (s *Store) gather(first *pending) (group []*pending, all Change) {
+	group = append(group, first)
+	all.Add(first.change)
 	for size := first.change.size(); len(group) < maxGroup && size < maxGroupBytes; {
 		select {
 		case next := <-s.commits:
+			// A lock keeps two changes apart only if they are in different transactions.
+			if slices.ContainsFunc(next.change.Locks, func(key int64) bool { return slices.Contains(all.Locks, key) }) {
+				next.done <- sent{}
+				continue
+			}
 			group = append(group, next)
+			all.Add(next.change)
 			size += next.change.size()
 		default:
-			return group
+			return group, all
 		}
 	}
-	return group
+	return group, all
 }
 
 // send writes c in one round trip. Postgres runs a pipeline as one transaction.

@@ -97,9 +97,9 @@ func (q *Queue) Leased(id string) db.Work {
 // Row names id's row, for a commit to drop.
 func (q *Queue) Row(id string) db.Work { return db.Work{Kind: q.kind, ID: id} }
 
-// Expect tells the Queue of a committed row that is due at a time, which may be before its next poll.
-func (q *Queue) Expect(at time.Time) {
-	if at.Sub(q.store.Now()) < pollPeriod {
+// Expect tells the Queue of a committed row, which may be one of its own and due before its next poll.
+func (q *Queue) Expect(row db.Work) {
+	if row.Kind == q.kind && row.DueAt.Sub(q.store.Now()) < pollPeriod {
 		q.poll()
 	}
 }
@@ -119,7 +119,7 @@ func (q *Queue) Finish(ctx context.Context, l Lease) error {
 
 // Postpone gives a row up until a time, if the lease still holds.
 func (q *Queue) Postpone(ctx context.Context, l Lease, until time.Time) error {
-	defer q.Expect(until)
+	defer q.Expect(q.Due(l.ID, until))
 	return q.store.PostponeWork(ctx, db.PostponeWorkParams{Kind: q.kind, ID: l.ID, Lease: l.Number, DueAt: until})
 }
 

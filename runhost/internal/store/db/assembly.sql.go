@@ -97,8 +97,10 @@ const liveAssemblies = `-- name: LiveAssemblies :many
 SELECT a.hash FROM assemblies a
 WHERE a.retired_at IS NULL
    OR (SELECT true FROM runs WHERE runs.assembly = a.hash AND runs.ended_at IS NULL LIMIT 1)
+ORDER BY a.retired_at DESC NULLS FIRST
 `
 
+// The current one comes first.
 func (q *Queries) LiveAssemblies(ctx context.Context) ([]string, error) {
 	rows, err := q.db.Query(ctx, liveAssemblies)
 	if err != nil {

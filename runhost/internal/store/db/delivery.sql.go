@@ -13,7 +13,7 @@ import (
 const advanceDelivery = `-- name: AdvanceDelivery :exec
 UPDATE deliveries
 SET reached = CASE WHEN reached = $1::text AND line = 'pending' THEN $2::text END,
-    line = $3::text, outcome = $4, payload = CASE WHEN $3::text = 'pending' THEN payload ELSE '' END
+    line = $3::text, outcome = $4
 WHERE id = $5
 `
 
@@ -37,25 +37,27 @@ func (q *Queries) AdvanceDelivery(ctx context.Context, arg AdvanceDeliveryParams
 	return err
 }
 
-const deleteOldDeliveries = `-- name: DeleteOldDeliveries :execrows
-DELETE FROM deliveries WHERE id IN (
+const deleteOldDeliveries = `-- name: DeleteOldDeliveries :one
+WITH old AS (
     SELECT d.id FROM deliveries d WHERE d.at < $1::timestamptz AND d.line <> 'pending'
     LIMIT $2::bigint FOR UPDATE SKIP LOCKED
-)
+),
+old_mail AS (DELETE FROM mail WHERE delivery IN (SELECT id FROM old)),
+old_lines AS (DELETE FROM deliveries WHERE id IN (SELECT id FROM old))
+SELECT count(*) FROM old
 `
 
 func (q *Queries) DeleteOldDeliveries(ctx context.Context, before time.Time, page int64) (int64, error) {
-	result, err := q.db.Exec(ctx, deleteOldDeliveries, before, page)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	row := q.db.QueryRow(ctx, deleteOldDeliveries, before, page)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
 }
 
 const findClaim = `-- name: FindClaim :one
-SELECT d.id, d.outcome FROM deliveries d WHERE d.claimed AND d.hook = $1 AND d.delivery = $2
+SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook = $1 AND d.delivery = $2
 UNION ALL
-SELECT d.id, d.outcome FROM deliveries d WHERE d.claimed AND d.hook = $1 AND d.digest = $3
+SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook = $1 AND d.digest = $3
 LIMIT 1
 `
 
@@ -65,20 +67,15 @@ type FindClaimParams struct {
 	Digest   string
 }
 
-type FindClaimRow struct {
-	ID      uuid.UUID
-	Outcome []byte
-}
-
-func (q *Queries) FindClaim(ctx context.Context, arg FindClaimParams) (FindClaimRow, error) {
+func (q *Queries) FindClaim(ctx context.Context, arg FindClaimParams) (uuid.UUID, error) {
 	row := q.db.QueryRow(ctx, findClaim, arg.Hook, arg.Delivery, arg.Digest)
-	var i FindClaimRow
-	err := row.Scan(&i.ID, &i.Outcome)
-	return i, err
+	var id uuid.UUID
+	err := row.Scan(&id)
+	return id, err
 }
 
 const getDelivery = `-- name: GetDelivery :one
-SELECT id, hook, at, line, status, claimed, delivery, digest, kind, key, on_behalf_of, reached, detail, outcome, payload FROM deliveries WHERE id = $1
+SELECT id, origin, hook, at, line, status, claimed, delivery, digest, kind, key, on_behalf_of, reached, detail, outcome, payload FROM deliveries WHERE id = $1
 `
 
 func (q *Queries) GetDelivery(ctx context.Context, id uuid.UUID) (Delivery, error) {
@@ -86,6 +83,7 @@ func (q *Queries) GetDelivery(ctx context.Context, id uuid.UUID) (Delivery, erro
 	var i Delivery
 	err := row.Scan(
 		&i.ID,
+		&i.Origin,
 		&i.Hook,
 		&i.At,
 		&i.Line,
@@ -116,12 +114,13 @@ func (q *Queries) GetDeliveryOutcome(ctx context.Context, id uuid.UUID) ([]byte,
 }
 
 const insertDelivery = `-- name: InsertDelivery :exec
-INSERT INTO deliveries (id, hook, at, line, status, claimed, delivery, digest, kind, key, on_behalf_of, detail, outcome, payload)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+INSERT INTO deliveries (id, origin, hook, at, line, status, claimed, delivery, digest, kind, key, on_behalf_of, detail, outcome, payload)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 `
 
 type InsertDeliveryParams struct {
 	ID         uuid.UUID
+	Origin     uuid.UUID
 	Hook       string
 	At         time.Time
 	Line       string
@@ -140,6 +139,7 @@ type InsertDeliveryParams struct {
 func (q *Queries) InsertDelivery(ctx context.Context, arg InsertDeliveryParams) error {
 	_, err := q.db.Exec(ctx, insertDelivery,
 		arg.ID,
+		arg.Origin,
 		arg.Hook,
 		arg.At,
 		arg.Line,
@@ -158,13 +158,14 @@ func (q *Queries) InsertDelivery(ctx context.Context, arg InsertDeliveryParams) 
 }
 
 const listDeliveries = `-- name: ListDeliveries :many
-SELECT at, line, status, delivery, digest, key, on_behalf_of, detail, outcome FROM deliveries
+SELECT (id <> origin)::boolean AS replay, at, line, status, delivery, digest, key, on_behalf_of, detail, outcome FROM deliveries
 WHERE hook = $1
 ORDER BY at DESC
 LIMIT $2::bigint
 `
 
 type ListDeliveriesRow struct {
+	Replay     bool
 	At         time.Time
 	Line       string
 	Status     int64
@@ -186,6 +187,7 @@ func (q *Queries) ListDeliveries(ctx context.Context, hook string, page int64) (
 	for rows.Next() {
 		var i ListDeliveriesRow
 		if err := rows.Scan(
+			&i.Replay,
 			&i.At,
 			&i.Line,
 			&i.Status,

@@ -13,16 +13,17 @@ import (
 const findListeningGates = `-- name: FindListeningGates :many
 SELECT opening, run_id
 FROM (
-    SELECT g.opening, g.run_id, g.opened_at
+    SELECT g.opening, g.run_id, g.opened_at, g.listener
     FROM (SELECT unnest($1::text[]) AS listener, unnest($2::bytea[]) AS key) k
     CROSS JOIN LATERAL (
         SELECT opening, run_id, workflow, name, opened_at, listener, key FROM gates WHERE gates.listener <> '' AND gates.listener = k.listener AND gates.key = k.key OFFSET 0
     ) g
+    WHERE array_position($3::text[], k.listener) IS NULL
     UNION ALL
-    SELECT g.opening, g.run_id, g.opened_at FROM gates g WHERE g.listener <> '' AND g.listener = ANY($3::text[])
+    SELECT g.opening, g.run_id, g.opened_at, g.listener FROM gates g WHERE g.listener <> '' AND g.listener = ANY($3::text[])
 ) found
-WHERE opened_at <= $4::timestamptz AND opening > $5::text
-LIMIT $6::bigint
+WHERE (opened_at <= $4::timestamptz OR listener = ANY($5::text[])) AND opening > $6::text
+LIMIT $7::bigint
 `
 
 type FindListeningGatesParams struct {
@@ -30,6 +31,7 @@ type FindListeningGatesParams struct {
 	Key      [][]byte
 	Unkeyed  []string
 	OpenedBy time.Time
+	Keeping  []string
 	After    string
 	Page     int64
 }
@@ -46,6 +48,7 @@ func (q *Queries) FindListeningGates(ctx context.Context, arg FindListeningGates
 		arg.Key,
 		arg.Unkeyed,
 		arg.OpenedBy,
+		arg.Keeping,
 		arg.After,
 		arg.Page,
 	)

@@ -29,6 +29,7 @@ type Audit struct {
 
 type Delivery struct {
 	ID         uuid.UUID
+	Origin     uuid.UUID
 	Hook       string
 	At         time.Time
 	Line       string
@@ -78,6 +79,13 @@ type Instance struct {
 	Assembly  string
 }
 
+type Mail struct {
+	Listener string
+	Key      []byte
+	At       time.Time
+	Delivery uuid.UUID
+}
+
 type Refusal struct {
 	Caller   string
 	Until    time.Time
@@ -111,6 +119,11 @@ type Step struct {
 	Digest   []byte
 	Record   []byte
 	Payload  []byte
+}
+
+type Take struct {
+	RunID  uuid.UUID
+	Origin uuid.UUID
 }
 
 type Work struct {

@@ -59,7 +59,7 @@ CREATE TABLE gates (
     workflow  text NOT NULL,
     name      text NOT NULL,
     opened_at timestamptz NOT NULL,
-    listener  text NOT NULL, -- its Assembly, Workflow and slot; empty if it hears no Hook
+    listener  text NOT NULL, -- its Workflow and slot; empty if it hears no Hook
     key       bytea NOT NULL -- the SHA-256 of its key
 );
 CREATE INDEX gates_inbox ON gates (workflow, name, opened_at, opening);
@@ -100,6 +100,7 @@ CREATE INDEX work_by_due ON work (kind, due_at);
 -- The Hooks' log. A claimed line is also what makes a later copy a repeat.
 CREATE TABLE deliveries (
     id           uuid PRIMARY KEY,
+    origin       uuid NOT NULL, -- the delivery that it replays, and otherwise its own id
     hook         text NOT NULL,
     at           timestamptz NOT NULL,
     line         text NOT NULL,
@@ -113,7 +114,7 @@ CREATE TABLE deliveries (
     reached      text NOT NULL DEFAULT '', -- the last opening that a pending fan-in has asked
     detail       bytea NOT NULL,
     outcome      bytea NOT NULL,
-    payload      bytea NOT NULL -- kept while the fan-in is pending
+    payload      bytea NOT NULL
 );
 CREATE UNIQUE INDEX deliveries_by_id ON deliveries (hook, delivery) WHERE claimed;
 CREATE UNIQUE INDEX deliveries_by_digest ON deliveries (hook, digest) WHERE claimed;

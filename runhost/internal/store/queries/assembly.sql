@@ -19,9 +19,11 @@ INSERT INTO instance (assembly) VALUES ($1)
 ON CONFLICT (singleton) DO UPDATE SET assembly = excluded.assembly;
 
 -- name: LiveAssemblies :many
+-- The current one comes first.
 SELECT a.hash FROM assemblies a
 WHERE a.retired_at IS NULL
-   OR (SELECT true FROM runs WHERE runs.assembly = a.hash AND runs.ended_at IS NULL LIMIT 1);
+   OR (SELECT true FROM runs WHERE runs.assembly = a.hash AND runs.ended_at IS NULL LIMIT 1)
+ORDER BY a.retired_at DESC NULLS FIRST;
 
 -- name: HeldAssemblies :many
 SELECT a.hash, a.kit_version, r.workflow, r.runs

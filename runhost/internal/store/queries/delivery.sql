@@ -1,11 +1,11 @@
 -- name: InsertDelivery :exec
-INSERT INTO deliveries (id, hook, at, line, status, claimed, delivery, digest, kind, key, on_behalf_of, detail, outcome, payload)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14);
+INSERT INTO deliveries (id, origin, hook, at, line, status, claimed, delivery, digest, kind, key, on_behalf_of, detail, outcome, payload)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
 
 -- name: FindClaim :one
-SELECT d.id, d.outcome FROM deliveries d WHERE d.claimed AND d.hook = @hook AND d.delivery = @delivery
+SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook = @hook AND d.delivery = @delivery
 UNION ALL
-SELECT d.id, d.outcome FROM deliveries d WHERE d.claimed AND d.hook = @hook AND d.digest = @digest
+SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook = @hook AND d.digest = @digest
 LIMIT 1;
 
 -- name: GetDelivery :one
@@ -18,17 +18,20 @@ SELECT outcome FROM deliveries WHERE id = $1;
 -- A holder that another has overtaken sets NULL, which fails its whole commit.
 UPDATE deliveries
 SET reached = CASE WHEN reached = @was::text AND line = 'pending' THEN @reached::text END,
-    line = @line::text, outcome = @outcome, payload = CASE WHEN @line::text = 'pending' THEN payload ELSE '' END
+    line = @line::text, outcome = @outcome
 WHERE id = @id;
 
 -- name: ListDeliveries :many
-SELECT at, line, status, delivery, digest, key, on_behalf_of, detail, outcome FROM deliveries
+SELECT (id <> origin)::boolean AS replay, at, line, status, delivery, digest, key, on_behalf_of, detail, outcome FROM deliveries
 WHERE hook = @hook
 ORDER BY at DESC
 LIMIT @page::bigint;
 
--- name: DeleteOldDeliveries :execrows
-DELETE FROM deliveries WHERE id IN (
+-- name: DeleteOldDeliveries :one
+WITH old AS (
     SELECT d.id FROM deliveries d WHERE d.at < @before::timestamptz AND d.line <> 'pending'
     LIMIT @page::bigint FOR UPDATE SKIP LOCKED
-);
+),
+old_mail AS (DELETE FROM mail WHERE delivery IN (SELECT id FROM old)),
+old_lines AS (DELETE FROM deliveries WHERE id IN (SELECT id FROM old))
+SELECT count(*) FROM old;

@@ -28,13 +28,14 @@ LIMIT @page::bigint;
 -- The Gates with one of these keys, and every Gate of the listeners in @unkeyed.
 SELECT opening, run_id
 FROM (
-    SELECT g.opening, g.run_id, g.opened_at
+    SELECT g.opening, g.run_id, g.opened_at, g.listener
     FROM (SELECT unnest(@listener::text[]) AS listener, unnest(@key::bytea[]) AS key) k
     CROSS JOIN LATERAL (
         SELECT * FROM gates WHERE gates.listener <> '' AND gates.listener = k.listener AND gates.key = k.key OFFSET 0
     ) g
+    WHERE array_position(@unkeyed::text[], k.listener) IS NULL
     UNION ALL
-    SELECT g.opening, g.run_id, g.opened_at FROM gates g WHERE g.listener <> '' AND g.listener = ANY(@unkeyed::text[])
+    SELECT g.opening, g.run_id, g.opened_at, g.listener FROM gates g WHERE g.listener <> '' AND g.listener = ANY(@unkeyed::text[])
 ) found
-WHERE opened_at <= @opened_by::timestamptz AND opening > @after::text
+WHERE (opened_at <= @opened_by::timestamptz OR listener = ANY(@keeping::text[])) AND opening > @after::text
 LIMIT @page::bigint;

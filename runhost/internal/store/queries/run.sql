@@ -59,5 +59,6 @@ WITH old AS (
 ),
 old_steps AS (DELETE FROM steps WHERE run_id IN (SELECT id FROM old)),
 old_effects AS (DELETE FROM effects WHERE run_id IN (SELECT id FROM old)),
+old_takes AS (DELETE FROM takes WHERE run_id IN (SELECT id FROM old)),
 old_runs AS (DELETE FROM runs WHERE id IN (SELECT id FROM old))
 SELECT count(*) FROM old;

@@ -190,5 +190,6 @@ var (
 	ReplayDelivery = add(Route{
 		Method: "POST", Path: "/hooks/{hook}/deliveries/{delivery}/replay", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
 		Summary: "Send a logged delivery through the handlers again",
+		Answer:  Outcome{}, Conflict: "The Hook is gone, or is of another kind now",
 	})
 )

@@ -77,6 +77,11 @@ func (c *Client) HookLog(ctx context.Context, hook string, f Filter) (Reply[api.
 	return call[api.HookLog](ctx, c, request{route: api.GetHookLog, vars: []string{hook}, query: f.query()})
 }
 
+// Replay sends a logged delivery through the handlers again.
+func (c *Client) Replay(ctx context.Context, hook, delivery string) (Reply[api.Outcome], error) {
+	return call[api.Outcome](ctx, c, request{route: api.ReplayDelivery, vars: []string{hook, delivery}})
+}
+
 // Run reads a run, with the Gates of it that the Caller may answer.
 func (c *Client) Run(ctx context.Context, run string) (Reply[api.RunStatus], error) {
 	return call[api.RunStatus](ctx, c, request{route: api.GetRun, vars: []string{run}})

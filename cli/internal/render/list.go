@@ -62,6 +62,9 @@ func (p *Printer) HookLog(lines []api.HookLine) {
 		case line.Kind == api.LineDelivered:
 			kind = green(line.Kind)
 		}
+		if line.Replay {
+			kind.text += " (replay)"
+		}
 		rows = append(rows, []span{
 			plain(ago(line.At)), kind, plain(fmt.Sprint(line.Status)), plain(clip(line.Key, cellWidth)),
 			plain(clip(line.Delivery, cellWidth)), plain(clip(line.OnBehalfOf, cellWidth)), plain(clip(result(line), 2*lineWidth)),
@@ -75,23 +78,47 @@ func result(line api.HookLine) string {
 	if line.Outcome == nil {
 		return line.Detail
 	}
-	var parts []string
-	for _, taken := range line.Outcome.Delivered {
+	return cmp.Or(strings.Join(results(*line.Outcome), "; "), line.Detail)
+}
+
+// Outcome writes what a delivery moved, or why it moved nothing.
+func (p *Printer) Outcome(outcome api.Outcome) {
+	for _, part := range results(outcome) {
+		p.line(plain(part))
+	}
+}
+
+func results(outcome api.Outcome) (parts []string) {
+	if outcome.Why != "" {
+		return []string{outcome.Why}
+	}
+	for _, trigger := range outcome.Sources {
+		if trigger.Verdict == api.VerdictStarted {
+			parts = append(parts, fmt.Sprintf("started %s as %s", trigger.Workflow, trigger.Run))
+		}
+	}
+	for _, taken := range outcome.Delivered {
 		parts = append(parts, fmt.Sprintf("%s at Gate %s of %s", taken.Event, taken.Gate, taken.Run))
 	}
-	for _, refused := range line.Outcome.Refused {
+	for _, refused := range outcome.Refused {
 		parts = append(parts, fmt.Sprintf("refused at Gate %s of %s: %s", refused.Gate, refused.Run, refused.Reason))
 	}
-	if line.Outcome.Unlisted > 0 {
-		parts = append(parts, "and "+count(int64(line.Outcome.Unlisted), "more Gate"))
+	if outcome.Unlisted > 0 {
+		parts = append(parts, "and "+count(int64(outcome.Unlisted), "more Gate"))
 	}
-	if line.Outcome.Ignored > 0 {
-		parts = append(parts, "ignored by "+count(int64(line.Outcome.Ignored), "Gate"))
+	if outcome.Ignored > 0 {
+		parts = append(parts, "ignored by "+count(int64(outcome.Ignored), "Gate"))
 	}
-	if refused := line.Outcome.PayloadRefused; refused != nil {
+	if refused := outcome.PayloadRefused; refused != nil {
 		parts = append(parts, refused.Issues...)
 	}
-	return cmp.Or(strings.Join(parts, "; "), line.Detail)
+	if outcome.Seen {
+		parts = append(parts, "a repeat")
+	}
+	if outcome.Pending {
+		parts = append(parts, "stored, and still on its way to the Gates")
+	}
+	return parts
 }
 
 // Whoami writes a Caller and what each of its scopes opens.

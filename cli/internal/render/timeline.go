@@ -71,6 +71,8 @@ func describe(step api.Step) (words []span, payload any) {
 		return []span{plain("Effect "), bold(strings.TrimPrefix(name, "done.")), plain(" ended")}, fields["output"]
 	case api.CauseCancel:
 		return []span{bold("cancelled")}, nil
+	case api.CauseLook:
+		return []span{plain("a look found "), bold(name)}, fields
 	case api.CauseRefusal:
 		return []span{red("refused "), bold(name)}, fields["reason"]
 	}

@@ -57,9 +57,14 @@ func newInstance(t *testing.T, effectors ...string) *instance {
 	in.settings = config.Runhost{
 		Common: config.Common{Peers: map[api.Service][]string{api.Effector: effectors}},
 		URL:    "https://jr2.example", RetainSeconds: 3600,
+		Directory: caller.Directory{
+			People: map[string]caller.Person{"github:lead-1": {Name: "lead", Groups: []string{"leads"}}, "github:reviewer-2": {Name: "reviewer"}},
+			Groups: map[string]caller.May{"leads": {caller.Answer: only("review", "waiting")}},
+		},
 		Hooks: map[string]config.Hook{
-			"github": {Kind: "github", Answer: caller.Grant{All: true}},
-			"narrow": {Kind: "github", Answer: only("approval")},
+			"github":   {Kind: "github", Answer: caller.Grant{All: true}},
+			"personal": {Kind: "github", Answer: caller.Grant{All: true}, ActAsPerson: true},
+			"narrow":   {Kind: "github", Answer: only("approval")},
 		},
 	}
 	return in

@@ -19,6 +19,7 @@ actors:
       key: "pr-{{ meta.pr }}"
       delivers: [reviewed]
       look: none
+      reply: "{{ outcome.state }} for {{ meta.pr }}"
       hooks:
         github:
           pull_request_review.submitted:

@@ -83,6 +83,16 @@ var (
 	ListAudit = add(Route{
 		Method: "GET", Path: "/audit", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),
 		Summary: "List acts and refused attempts, newest first",
+		Answer:  AuditLog{}, Query: []Param{
+			{Name: "caller", Summary: "Only the Caller or person of this name"},
+			workflowParam,
+			{Name: "run", Summary: "Only this run"},
+			{Name: "act", Summary: "Only this act"},
+			{Name: "since", Summary: "From this time, date or duration ago"},
+			{Name: "until", Summary: "Before this time, date or duration ago"},
+			{Name: "format", Summary: "json, or jsonl or csv with the cursor in the header jr2-next"},
+			limitParam, cursorParam,
+		},
 	})
 
 	ListWorkflows = add(Route{

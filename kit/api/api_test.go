@@ -82,6 +82,7 @@ func TestMessagesMatchTheirGoldenFiles(t *testing.T) {
 		&api.Publication{}, &api.Published{}, &api.Delivery{}, &api.Outcome{}, &api.HookLine{},
 		&api.RunFeedQuery{}, &api.RunFeed{}, &api.WorkflowFeedQuery{}, &api.WorkflowFeed{},
 		&api.BootQuery{}, &api.Boot{}, &api.EffectStart{}, &api.EffectStop{}, &api.EffectState{},
+		&api.Turns{}, &api.TurnLeases{}, &api.TurnSync{}, &api.Pick{}, &api.Receipt{}, &api.TurnPark{}, &api.TurnFault{}, &api.Probe{},
 		&api.MacQuery{}, &api.MacVerdict{},
 	} {
 		v := reflect.ValueOf(message).Elem()

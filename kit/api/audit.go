@@ -13,11 +13,14 @@ const (
 	ActAnswer  = "answer"
 	ActCancel  = "cancel"
 	ActPublish = "publish"
-	ActReplay  = "replay"
+	ActSteer   = "steer"
+	// ActTool is an Agent's call of an MCP tool.
+	ActTool   = "tool"
+	ActReplay = "replay"
 )
 
 // Acts lists them.
-var Acts = []string{ActStart, ActAnswer, ActCancel, ActPublish, ActReplay}
+var Acts = []string{ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay}
 
 // AuditLog answers GET /audit. Next is the cursor of the following page.
 type AuditLog struct {
@@ -45,6 +48,9 @@ type AuditEntry struct {
 	Gate     string `json:"gate,omitempty"`
 	Opening  string `json:"opening,omitempty"`
 	Event    string `json:"event,omitempty"`
+	Agent    string `json:"agent,omitempty"`
+	Server   string `json:"server,omitempty"`
+	Tool     string `json:"tool,omitempty"`
 	Hook     string `json:"hook,omitempty"`
 	Delivery string `json:"delivery,omitempty"`
 

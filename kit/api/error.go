@@ -19,6 +19,8 @@ type Error struct {
 	Gate     string       `json:"gate,omitempty"`
 	// AcceptsNow lists the events that a Gate would take in place of the refused one.
 	AcceptsNow []string `json:"acceptsNow,omitzero"`
+	// Agents lists a run's Agents, for a Steering message that named another.
+	Agents []string `json:"agents,omitempty"`
 	// Report has one line for each problem of a 422.
 	Report []string `json:"report,omitempty"`
 

@@ -22,6 +22,9 @@ const (
 	CauseTimer  = "timer"
 	CauseEffect = "effect"
 	CauseCancel = "cancel"
+	CausePick   = "pick"
+	CauseFault  = "fault"
+	CauseSteer  = "steer"
 	CauseLook   = "look"
 	// CauseRefusal is a delivery that a Gate heard and the run would not take. No state changes.
 	CauseRefusal = "refusal"
@@ -40,6 +43,9 @@ type Step struct {
 	Gate     string `json:"gate,omitempty"`
 	Opening  string `json:"opening,omitempty"`
 	Delivery string `json:"delivery,omitempty"`
+
+	// Agent is the slot that picked, faulted or was steered.
+	Agent string `json:"agent,omitempty"`
 
 	Status   string          `json:"status"`
 	Value    json.RawMessage `json:"value"`

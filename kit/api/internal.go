@@ -32,6 +32,20 @@ var (
 	ReadRunFeed      = Op[RunFeedQuery, RunFeed]{internal("POST", "/feeds/run", Runhost, ConsoleAPI, smallMessage)}
 	ReadWorkflowFeed = Op[WorkflowFeedQuery, WorkflowFeed]{internal("POST", "/feeds/workflow", Runhost, ConsoleAPI, smallMessage)}
 
+	ReadConversationFeed = Op[ConversationFeedQuery, RunFeed]{internal("POST", "/feeds/conversation", Runhost, ConsoleAPI, smallMessage)}
+
+	LeaseTurns = Op[TurnQuery, Turns]{internal("POST", "/turns/lease", Runhost, Harness, smallMessage)}
+	RenewTurns = Op[TurnLeases, TurnLeases]{internal("POST", "/turns/renew", Runhost, Harness, smallMessage)}
+	// ReturnTurns lets another replica go on at once, as when this one drains.
+	ReturnTurns = Op[TurnLeases, None]{internal("POST", "/turns/return", Runhost, Harness, smallMessage)}
+	SyncTurn    = Op[TurnSync, Surface]{internal("POST", "/turns/sync", Runhost, Harness, MaxTurnSync)}
+	SendPick    = Op[Pick, Receipt]{internal("POST", "/turns/pick", Runhost, Harness, 2*MaxBody)}
+	ParkTurn    = Op[TurnPark, Parked]{internal("POST", "/turns/park", Runhost, Harness, smallMessage)}
+	FaultTurn   = Op[TurnFault, None]{internal("POST", "/turns/fault", Runhost, Harness, smallMessage)}
+
+	ProbeModel  = Op[ModelQuery, Probe]{internal("POST", "/probe", Harness, Converge, smallMessage)}
+	ProbeServer = Op[ToolQuery, Probe]{internal("POST", "/probe", Mcpbroker, Converge, smallMessage)}
+
 	PollBoot    = Op[BootQuery, Boot]{internal("POST", "/boot", Effector, Runhost, smallMessage)}
 	StartEffect = Op[EffectStart, EffectState]{internal("POST", "/effects/start", Effector, Runhost, MaxEffectRequest+smallMessage)}
 	StopEffect  = Op[EffectStop, EffectState]{internal("POST", "/effects/stop", Effector, Runhost, smallMessage)}

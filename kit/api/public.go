@@ -39,6 +39,7 @@ type Event struct {
 var (
 	workflowParam = Param{Name: "workflow", Summary: "Only this Workflow"}
 	limitParam    = Param{Name: "limit", Summary: "The most items in a page", Number: true}
+	afterParam    = Param{Name: "after", Summary: "Only the entries after this seq"}
 	cursorParam   = Param{Name: "cursor", Summary: `The "next" of the page before`}
 )
 
@@ -171,6 +172,33 @@ var (
 		Access: Scoped, Scopes: needs(caller.Cancel),
 		Summary: "Cancel a run",
 		Body:    Event{}, Answer: Moved{}, Conflict: "The run has ended",
+	})
+
+	ListAgents = add(Route{
+		Method: "GET", Path: "/runs/{run}/agents", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Steer),
+		Summary: "List a run's Agents",
+		Answer:  []Agent{},
+	})
+	SteerAgent = add(Route{
+		Method: "POST", Path: "/runs/{run}/steering", Owner: Runhost, MaxBody: MaxBody,
+		Access: Scoped, Scopes: needs(caller.Steer),
+		Summary: "Send an Agent a Steering message",
+		Body:    Steer{}, Answer: Steered{}, Repeatable: true, Conflict: "The run has ended, or has no such Agent",
+	})
+	ListConversations = add(Route{
+		Method: "GET", Path: "/runs/{run}/conversations", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),
+		Summary: "List a run's conversations",
+		Answer:  []Conversation{},
+	})
+	GetConversation = add(Route{
+		Method: "GET", Path: "/runs/{run}/conversations/{conversation}", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),
+		Summary: "List a conversation's entries, oldest first",
+		Answer:  []Line{}, Query: []Param{afterParam, limitParam},
+	})
+	FollowConversation = add(Route{
+		Method: "GET", Path: "/runs/{run}/conversations/{conversation}/events", Owner: ConsoleAPI, Stream: true,
+		Access: Scoped, Scopes: needs(caller.Read),
+		Summary: "Follow a conversation", Query: []Param{afterParam},
 	})
 
 	ListGates = add(Route{

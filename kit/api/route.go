@@ -22,6 +22,8 @@ const (
 	Runhost    Service = "runhost"
 	Effector   Service = "effector"
 	ConsoleAPI Service = "console-api"
+	Harness    Service = "harness"
+	Mcpbroker  Service = "mcpbroker"
 	// Converge is the part of the CLI that applies an Instance. It alone holds the publish key.
 	Converge Service = "converge"
 )

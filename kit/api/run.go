@@ -62,6 +62,11 @@ type Detail struct {
 	CancelledBy *caller.Record  `json:"cancelledBy,omitempty"`
 	// Answers holds the last 100, oldest first. History has them all.
 	Answers []Answer `json:"answers"`
+
+	// These are for a run with Agents. Steering has the last 100 messages, and all that are still held.
+	Held     []HeldPick `json:"held,omitempty"`
+	Steering []Steering `json:"steering,omitempty"`
+	Spend    *Spend     `json:"spend,omitempty"`
 }
 
 // Starter says what started a run.

@@ -28,8 +28,10 @@ const (
 	// TokenDigestsFile is JSON that maps each token's name, "instance" included, to the hex SHA-256
 	// of its value.
 	TokenDigestsFile = "keys/token-digests"
-	DatabaseURLFile  = "keys/database-url"
-	RedisURLFile     = "keys/redis-url"
+	// GrantKeyFile holds the key that runhost signs grants with, and mcpbroker checks them with.
+	GrantKeyFile    = "keys/grant"
+	DatabaseURLFile = "keys/database-url"
+	RedisURLFile    = "keys/redis-url"
 )
 
 // WireKeyFile holds the key that a service shares with peer.

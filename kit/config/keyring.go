@@ -30,6 +30,9 @@ func (k Keyring) Files(party api.Service) Files {
 	if party == api.Authn {
 		files[CallerPrivateFile] = private
 	}
+	if party == api.Runhost || party == api.Mcpbroker {
+		files[GrantKeyFile] = k.derive("grant")
+	}
 	return files
 }
 

@@ -68,6 +68,8 @@ type Runhost struct {
 	URL string `json:"url"`
 	// RetainSeconds is how long an ended run and a line of a Hook's log are kept.
 	RetainSeconds int64 `json:"retainSeconds"`
+	// VolumeBytes is the budget of all conversations together.
+	VolumeBytes int64 `json:"volumeBytes"`
 	// AuditRetainSeconds is how long an entry of the audit log is kept.
 	AuditRetainSeconds int64           `json:"auditRetainSeconds"`
 	Hooks              map[string]Hook `json:"hooks,omitempty"`
@@ -94,6 +96,8 @@ type Effector struct {
 	Common
 	// Fence lists the only calls that the effector makes.
 	Fence []Target `json:"fence,omitempty"`
+	// Servers lists the only MCP servers that it calls.
+	Servers map[string]Server `json:"servers,omitempty"`
 	// MacSecrets lists the only secrets that it checks a mac with.
 	MacSecrets []string `json:"macSecrets,omitempty"`
 }

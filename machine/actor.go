@@ -118,7 +118,11 @@ func (a *actor) namedGuard(name string, guard *expr.Expr) any {
 
 // eval fills a template whose result the run may keep.
 func (a *actor) eval(what string, t *expr.Template) (any, error) {
-	v, err := t.Eval(a)
+	return evalIn(a, what, t)
+}
+
+func evalIn(vars expr.Vars, what string, t *expr.Template) (any, error) {
+	v, err := t.Eval(vars)
 	if err != nil {
 		return nil, err
 	}
@@ -128,8 +132,15 @@ func (a *actor) eval(what string, t *expr.Template) (any, error) {
 	return v, nil
 }
 
-func (a *actor) do(actions []*def.Action) error {
+// do runs actions that stand in the state s.
+func (a *actor) do(s *def.State, actions []*def.Action) error {
 	for _, action := range actions {
+		if action.Verb == def.Answer {
+			if err := a.answer(s, action.Value); err != nil {
+				return err
+			}
+			continue
+		}
 		v, err := a.eval("the value to "+string(action.Verb), action.Value)
 		if err != nil {
 			return err
@@ -141,6 +152,8 @@ func (a *actor) do(actions []*def.Action) error {
 			err = a.raise(fields)
 		case def.Emit:
 			err = a.emit(fields)
+		case def.Steer:
+			err = a.steer(fields)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", action.Value.Node().Pos, err)
@@ -172,10 +185,14 @@ func (a *actor) raise(fields map[string]any) error {
 }
 
 func (a *actor) emit(fields map[string]any) error {
-	if a.emittedSize += value.Size(fields); a.emittedSize > MaxValueSize {
+	a.emitted = append(a.emitted, fields)
+	return a.countEmitted(value.Size(fields))
+}
+
+func (st *step) countEmitted(size int) error {
+	if st.emittedSize += size; st.emittedSize > MaxValueSize {
 		return fmt.Errorf("one step emits more than the limit of %d MiB", MaxValueSize>>20)
 	}
-	a.emitted = append(a.emitted, fields)
 	return nil
 }
 

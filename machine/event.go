@@ -15,7 +15,7 @@ import (
 	"jr2.local/machine/source"
 )
 
-// Each of send, settle and timeout first refuses what would change nothing, and
+// Each of send, pick, fault, settle and timeout first refuses what would change nothing, and
 // then gives the function that applies its event.
 
 func (st *step) send(ev Send) (func() error, error) {
@@ -26,26 +26,43 @@ func (st *step) send(ev Send) (func() error, error) {
 	if _, ok := c.invoke.Slot.(slot.Party); !ok {
 		return nil, ErrNotRunning
 	}
-	event, err := a.admit(c.invoke, ev)
+	if !slices.Contains(c.invoke.Accepts, ev.Type) {
+		return nil, unaccepted(c.invoke.Slot.Kind(), c.invoke.Name, ev.Type, c.invoke.Accepts)
+	}
+	return a.take(c, c.invoke.Name, ev)
+}
+
+func unaccepted(kind, name, event string, accepts []string) error {
+	message := fmt.Sprintf("%s %q does not accept the event %.100q", kind, name, event)
+	return &InputError{strings.TrimSuffix(message+"; "+source.Suggest(event, accepts), "; ")}
+}
+
+// take offers the Machine an event from c, whose sender has this id.
+func (a *actor) take(c *call, id string, ev Send) (func() error, error) {
+	event, err := a.admit(c.invoke.Slot.Kind(), id, ev)
 	if err != nil {
 		return nil, err
 	}
-	a.event, st.sender = event, ev.Sender
-	transitions, defect := a.selectFor(ev.Type)
+	a.event, a.sender = event, ev.Sender
+	transitions, defect := a.selectFor(ev.Type, c.reaches)
 	if defect == nil && len(transitions) == 0 {
-		return nil, &RefusedError{ev.Type, a.whyRefused(ev.Type)}
+		return nil, &RefusedError{ev.Type, a.whyRefused(c, ev.Type)}
 	}
 	return func() error {
 		if defect != nil {
 			return a.proceed(defect)
 		}
+		a.reply(c, eventLink(event), transitions)
 		return a.proceed(a.macrostep(transitions))
 	}, nil
 }
 
 // whyRefused tells a guard's refusal from an event that no active state listens for.
-func (a *actor) whyRefused(event string) string {
-	if slices.ContainsFunc(a.active, func(s *def.State) bool { return len(s.Handler(event)) > 0 }) {
+func (a *actor) whyRefused(from *call, event string) string {
+	if slices.ContainsFunc(a.active, func(s *def.State) bool {
+		h := s.Handler(event)
+		return h != nil && len(h.Transitions) > 0 && from.reaches(s, h)
+	}) {
 		return "a guard refused it"
 	}
 	return "no active state handles it"
@@ -65,11 +82,7 @@ func (st *step) notePerson(err error) {
 }
 
 // admit checks a party's event, and gives it as expressions see it.
-func (a *actor) admit(from *def.Invoke, ev Send) (map[string]any, error) {
-	if !slices.Contains(from.Accepts, ev.Type) {
-		message := fmt.Sprintf("%s %q does not accept the event %.100q", from.Slot.Kind(), from.Name, ev.Type)
-		return nil, &InputError{strings.TrimSuffix(message+"; "+source.Suggest(ev.Type, from.Accepts), "; ")}
-	}
+func (a *actor) admit(party, id string, ev Send) (map[string]any, error) {
 	if _, forged := ev.Payload["sender"]; forged {
 		return nil, &InputError{`an event cannot have the field "sender": jr2 sets it`}
 	}
@@ -79,7 +92,7 @@ func (a *actor) admit(from *def.Invoke, ev Send) (map[string]any, error) {
 	}
 	sender := map[string]any{}
 	maps.Copy(sender, ev.Sender)
-	sender["party"], sender["id"] = from.Slot.Kind(), from.Name
+	sender["party"], sender["id"] = party, id
 	event["sender"] = sender
 	return event, nil
 }
@@ -135,9 +148,10 @@ func (st *step) timeout() (func() error, error) {
 	}, nil
 }
 
-// AcceptsNow narrows the events that a party may send to those that its
+// AcceptsNow narrows the events that a party or an Agent may send to those that its
 // Machine's guards do not rule out. It cannot see a payload, so a guard that
-// depends on the event counts as enabled.
+// depends on the event counts as enabled. An Agent may send none
+// unless it is at Rest.
 func (s *Snapshot) AcceptsNow(m *def.Machine, run Run, id string, now time.Time) []string {
 	accepts := []string{}
 	st, err := restore(m, run, s, now)
@@ -145,11 +159,11 @@ func (s *Snapshot) AcceptsNow(m *def.Machine, run Run, id string, now time.Time)
 		return accepts
 	}
 	a, c := st.root.find(id)
-	if c == nil {
+	if c == nil || c.isTurn() && !c.atRest() {
 		return accepts
 	}
 	for _, name := range c.invoke.Accepts {
-		if transitions, err := a.selectFor(name); err != nil || len(transitions) > 0 {
+		if transitions, err := a.selectFor(name, c.reaches); err != nil || len(transitions) > 0 {
 			accepts = append(accepts, name)
 		}
 	}

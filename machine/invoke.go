@@ -3,6 +3,7 @@ package machine
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,9 @@ type call struct {
 	data    any
 	request *slot.Request
 	child   *actor
+
+	conversation string // of a Turn
+	hold         hold   // of a Turn
 }
 
 func (c *call) id() string { return c.owner.before.saved.Run + "." + strconv.FormatInt(c.number, 10) }
@@ -32,6 +36,22 @@ func (c *call) path() []string {
 		return []string{c.invoke.Name}
 	}
 	return append(c.owner.caller.path(), c.invoke.Name)
+}
+
+// inputOf gives an invoke's input as its state is entered.
+func (a *actor) inputOf(invoke *def.Invoke) (any, error) {
+	input, err := a.eval("the invoke's input", invoke.Input)
+	if err != nil || invoke.FromPick == nil {
+		return OrEmpty(input, invoke.Slot.Input()), err
+	}
+	if a.event["type"] != invoke.FromPick.Name {
+		return nil, fmt.Errorf("%s: fromPick reads %q, but %q entered the state", invoke.Pos, invoke.FromPick.Name, a.event["type"])
+	}
+	fields := maps.Clone(a.event)
+	maps.DeleteFunc(fields, func(name string, _ any) bool { return !invoke.TakesParam(name) })
+	fill, _ := input.(map[string]any)
+	maps.Copy(fields, fill)
+	return fields, nil
 }
 
 // proceed starts what a's macrostep left to start. If a is a child that has
@@ -84,6 +104,10 @@ func (a *actor) startCall(c *call) error {
 		}
 		c.child = a.newActor(kind.Machine(), c, started.Data)
 		return c.child.start()
+	case slot.Agent:
+		if err := c.converse(started.Continues); err != nil {
+			return err
+		}
 	case slot.Party:
 		if a.root.addressTaken(c) {
 			return fmt.Errorf("%s: two open Gates have the address %q", c.invoke.Pos, strings.Join(c.path(), "."))
@@ -129,8 +153,15 @@ func (a *actor) finish(c *call, output any, cause error) error {
 	if cause != nil && len(transitions) == 0 {
 		return cause
 	}
-	a.calls = slices.DeleteFunc(a.calls, func(other *call) bool { return other == c })
+	if cause == nil {
+		a.reply(c, outputLink(c.invoke.Src, output), transitions)
+	}
+	a.drop(c)
 	return a.macrostep(transitions)
+}
+
+func (a *actor) drop(c *call) {
+	a.calls = slices.DeleteFunc(a.calls, func(other *call) bool { return other == c })
 }
 
 func errorFields(cause error) map[string]any {
@@ -153,7 +184,7 @@ func (a *actor) find(id string) (owner *actor, found *call) {
 	return owner, found
 }
 
-// invocations appends the Gates and Effects of a and the actors below it.
+// invocations appends the Gates, Turns and Effects of a and the actors below it.
 func (a *actor) invocations(all []Invocation) []Invocation {
 	for _, c := range a.calls {
 		if c.child != nil {
@@ -167,6 +198,9 @@ func (a *actor) invocations(all []Invocation) []Invocation {
 		inv.Address = strings.Join(inv.Path, ".")
 		for _, name := range c.invoke.Accepts {
 			inv.Accepts = append(inv.Accepts, a.m.Events[name])
+		}
+		if c.isTurn() {
+			inv.Turn = c.turn()
 		}
 		all = append(all, inv)
 	}

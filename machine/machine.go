@@ -37,7 +37,7 @@ func (r Run) Value() map[string]any {
 	return map[string]any{"id": r.ID, "workflow": r.Workflow, "url": r.URL, "startedBy": startedBy}
 }
 
-// Event is one of [Send], [Settle], [Timeout], [Cancel] and [Fault].
+// Event is one of [Send], [Pick], [PartyFault], [Settle], [Timeout], [Cancel] and [Fault].
 type Event interface{ isEvent() }
 
 // Send is an event from a party, such as an answer to a Gate.
@@ -47,6 +47,19 @@ type Send struct {
 	Payload map[string]any
 	Sender  map[string]any // the Caller's fields; Step adds party and id
 }
+
+// Pick is an event from an Agent's Turn. A [*RefusedError] or an [*InputError]
+// for it is worded for the model.
+type Pick struct {
+	From    string // the Turn's invocation id
+	ID      string // the host's name for the pick, which its [Answer] repeats
+	Type    string
+	Payload map[string]any
+}
+
+// PartyFault ends a Turn that cannot go on, and sends its Machine agent.fault.
+// If no transition takes that, the run ends as [Errored].
+type PartyFault struct{ From, Reason string }
 
 // Settle ends a running Effect.
 type Settle struct {
@@ -63,21 +76,25 @@ type Cancel struct{}
 // Fault ends the run as [Errored], for a defect that the host found.
 type Fault struct{ Reason string }
 
-func (Send) isEvent()    {}
-func (Settle) isEvent()  {}
-func (Timeout) isEvent() {}
-func (Cancel) isEvent()  {}
-func (Fault) isEvent()   {}
+func (Send) isEvent()       {}
+func (Pick) isEvent()       {}
+func (PartyFault) isEvent() {}
+func (Settle) isEvent()     {}
+func (Timeout) isEvent()    {}
+func (Cancel) isEvent()     {}
+func (Fault) isEvent()      {}
 
 // Work is what the host must do after a step, net: what started and stopped
 // within the step is in neither list.
 type Work struct {
-	Started []Invocation
-	Stopped []Invocation // without an Effect that the step's own Settle ended
-	Emitted []map[string]any
+	Started  []Invocation
+	Stopped  []Invocation // without an Effect that the step's own Settle ended
+	Emitted  []map[string]any
+	Answered []Answer
+	Steered  []Steer
 }
 
-// Invocation is a live Gate or Effect. Child Machines are not among them.
+// Invocation is a live Gate, Turn or Effect. Child Machines are not among them.
 type Invocation struct {
 	ID      string // the run's id, a dot, and a counter
 	Address string // Path, joined by dots
@@ -88,13 +105,14 @@ type Invocation struct {
 	Slot    slot.Slot
 	Request *slot.Request // of an Effect, only in Work.Started
 	Data    any           // what the slot keeps
-	Accepts []*def.Event  // of a party
+	Accepts []*def.Event  // of a party or an Agent
+	Turn    *Turn         // of an Agent
 }
 
 // Errors of [Step]. With any error, nothing changed.
 var (
 	ErrEnded      = errors.New("the run has ended")
-	ErrNotRunning = errors.New("no such Gate, Effect or timer is live")
+	ErrNotRunning = errors.New("no such Gate, Turn, Effect or timer is live")
 	ErrMismatch   = errors.New("the snapshot does not belong to this Machine")
 )
 
@@ -151,6 +169,7 @@ func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (next *
 	st.live = st.root.invocations(nil)
 	defer st.survive(&next, &work)
 	var apply func() error
+	var sent string // the type of an event that can be refused
 	switch ev := ev.(type) {
 	case Cancel:
 		next, work = st.abandon(Cancelled, "")
@@ -158,7 +177,13 @@ func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (next *
 	case Fault:
 		apply = func() error { return errors.New(ev.Reason) }
 	case Send:
+		sent = ev.Type
 		apply, err = st.send(ev)
+	case Pick:
+		sent = ev.Type
+		apply, err = st.pick(ev)
+	case PartyFault:
+		apply, err = st.fault(ev)
 	case Settle:
 		apply, err = st.settle(ev)
 	case Timeout:
@@ -170,8 +195,8 @@ func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (next *
 		return nil, Work{}, err
 	}
 	err = apply()
-	if sent, ok := ev.(Send); ok && st.nobody != "" {
-		return nil, Work{}, &RefusedError{sent.Type, st.nobody}
+	if sent != "" && st.nobody != "" {
+		return nil, Work{}, &RefusedError{sent, st.nobody}
 	}
 	next, work = st.conclude(err)
 	return next, work, nil

@@ -57,7 +57,7 @@ func (a *actor) dequeue() ([]*def.Transition, error) {
 	a.queue, a.event = a.queue[1:], next.event
 	switch {
 	case next.finished == nil:
-		return a.selectFor(next.event["type"].(string))
+		return a.selectFor(next.event["type"].(string), everywhere)
 	case a.isActive(next.finished):
 		return a.firstEnabled(next.finished.OnDone)
 	}
@@ -92,7 +92,7 @@ func (a *actor) microstep(transitions []*def.Transition) error {
 		return err
 	}
 	for i, t := range transitions {
-		if err := a.do(t.Actions); err != nil {
+		if err := a.do(t.Source, t.Actions); err != nil {
 			return err
 		}
 		if t.Target != nil {
@@ -112,7 +112,7 @@ func (a *actor) exit(states []*def.State) error {
 		}
 	}
 	for _, s := range slices.Backward(states) {
-		if err := a.do(s.Exit); err != nil {
+		if err := a.do(s, s.Exit); err != nil {
 			return err
 		}
 		a.timers = slices.DeleteFunc(a.timers, func(t timer) bool { return t.state == s })
@@ -137,7 +137,7 @@ func (a *actor) enter(states []*def.State) error {
 	// The states stay active, so that the run's value is kept after its end.
 	a.timers, a.calls = nil, nil
 	for _, s := range slices.Backward(a.active) {
-		if err := a.do(s.Exit); err != nil {
+		if err := a.do(s, s.Exit); err != nil {
 			return err
 		}
 	}
@@ -145,7 +145,7 @@ func (a *actor) enter(states []*def.State) error {
 }
 
 func (a *actor) enterOne(s *def.State) error {
-	if err := a.do(s.Entry); err != nil {
+	if err := a.do(s, s.Entry); err != nil {
 		return err
 	}
 	for _, delay := range s.After {
@@ -154,11 +154,11 @@ func (a *actor) enterOne(s *def.State) error {
 		}
 	}
 	for _, invoke := range s.Invokes {
-		input, err := a.eval("the invoke's input", invoke.Input)
+		input, err := a.inputOf(invoke)
 		if err != nil {
 			return err
 		}
-		a.calls = append(a.calls, &call{owner: a, invoke: invoke, input: OrEmpty(input, invoke.Slot.Input())})
+		a.calls = append(a.calls, &call{owner: a, invoke: invoke, input: input})
 	}
 	if s.Type == def.Final {
 		return a.reachFinal(s)

@@ -12,10 +12,11 @@ import (
 // saved is the tree of actors as it is stored. States are named by their paths,
 // and times are Unix microseconds.
 type saved struct {
-	Run     string      `json:"run"`
-	Invoked int64       `json:"invoked,omitempty"`
-	Timed   int64       `json:"timed,omitempty"`
-	Root    *savedActor `json:"root"`
+	Run     string                        `json:"run"`
+	Invoked int64                         `json:"invoked,omitempty"`
+	Timed   int64                         `json:"timed,omitempty"`
+	Shared  map[string]sharedConversation `json:"shared,omitempty"`
+	Root    *savedActor                   `json:"root"`
 }
 
 type savedActor struct {
@@ -41,6 +42,9 @@ type savedCall struct {
 	Since  int64        `json:"since"`
 	Data   value.Stored `json:"data,omitzero"`
 	Child  *savedActor  `json:"child,omitempty"`
+
+	Conversation string `json:"conversation,omitempty"`
+	Hold         hold   `json:"hold,omitzero"`
 }
 
 func (s *savedActor) allTimers(timers []savedTimer) []savedTimer {
@@ -78,7 +82,10 @@ func (a *actor) save() *savedActor {
 		if c.number == 0 {
 			continue // a Failure ended the run before it started
 		}
-		call := savedCall{c.invoke.State.Path, c.invoke.Name, c.number, c.since.UnixMicro(), value.Stored{V: c.data}, nil}
+		call := savedCall{
+			State: c.invoke.State.Path, Name: c.invoke.Name, Number: c.number, Since: c.since.UnixMicro(), Data: value.Stored{V: c.data},
+			Conversation: c.conversation, Hold: c.hold,
+		}
 		if c.child != nil {
 			call.Child = c.child.save()
 		}
@@ -163,6 +170,9 @@ func (a *actor) restoreCall(s savedCall) error {
 			}
 			c := &call{owner: a, invoke: invoke, number: s.Number, since: time.UnixMicro(s.Since).UTC(), data: s.Data.V}
 			a.calls = append(a.calls, c)
+			if c.conversation, c.hold = s.Conversation, s.Hold; c.hold.open() {
+				a.holding = append(a.holding, c)
+			}
 			if child, ok := invoke.Slot.(def.Child); ok && s.Child != nil {
 				c.child = a.newActor(child.Machine(), c, nil)
 				return c.child.restore(s.Child)

@@ -22,27 +22,32 @@ func (a *actor) firstEnabled(transitions []*def.Transition) ([]*def.Transition, 
 	return nil, nil
 }
 
+// reach says whether an event gets to one state's handler for it.
+type reach func(*def.State, *def.Handler) bool
+
+func everywhere(*def.State, *def.Handler) bool { return true }
+
 // selectFor gives the transitions that an event takes.
-func (a *actor) selectFor(event string) ([]*def.Transition, error) {
-	offered, err := a.offers(a.m.Root, event)
+func (a *actor) selectFor(event string, reaches reach) ([]*def.Transition, error) {
+	offered, err := a.offers(a.m.Root, event, reaches)
 	return a.withoutConflicts(offered), err
 }
 
 // offers asks a state only if no active state below it takes the event.
-func (a *actor) offers(s *def.State, event string) (offered []*def.Transition, err error) {
+func (a *actor) offers(s *def.State, event string, reaches reach) (offered []*def.Transition, err error) {
 	for _, child := range a.activeBelow(s) {
 		if child.Parent == s {
-			below, err := a.offers(child, event)
+			below, err := a.offers(child, event, reaches)
 			if err != nil {
 				return nil, err
 			}
 			offered = append(offered, below...)
 		}
 	}
-	if len(offered) > 0 {
-		return offered, nil
+	if h := s.Handler(event); len(offered) == 0 && h != nil && reaches(s, h) {
+		return a.firstEnabled(h.Transitions)
 	}
-	return a.firstEnabled(s.Handler(event))
+	return offered, nil
 }
 
 // selectAlways gives the enabled always transitions: for each active leaf its

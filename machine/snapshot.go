@@ -64,7 +64,7 @@ func (s *Snapshot) Timers() []Timer {
 	return timers
 }
 
-// Invocations lists the run's live Gates and Effects.
+// Invocations lists the run's live Gates, Turns and Effects.
 func (s *Snapshot) Invocations(m *def.Machine) []Invocation {
 	st, err := restore(m, Run{}, s, time.Time{})
 	if err != nil || s.Status != Active {

@@ -20,11 +20,15 @@ type step struct {
 	runVar map[string]any
 	now    time.Time
 
-	sender map[string]any // of a Send
-	nobody string         // why a Send is refused after all
+	sender map[string]any // of a Send or a Pick
+	nobody string         // why it is refused after all
 
 	invoked, timed int64 // the run's counters
 	emitted        []map[string]any
+
+	shared  map[string]sharedConversation // by the Agent's path; copied before a change
+	holding []*call                       // the Turns that are owed an answer, whether or not they still live
+	steered []Steer
 
 	microsteps, emittedSize int
 	cost                    uint64
@@ -33,7 +37,7 @@ type step struct {
 func newStep(run Run, before *Snapshot, now time.Time) *step {
 	return &step{
 		before: before, now: now.UTC().Truncate(time.Microsecond), invoked: before.saved.Invoked, timed: before.saved.Timed,
-		runVar: run.Value(),
+		runVar: run.Value(), shared: before.saved.Shared,
 	}
 }
 
@@ -80,19 +84,22 @@ func (st *step) conclude(err error) (*Snapshot, Work) {
 	if err != nil {
 		return st.abandon(Errored, err.Error())
 	}
-	next.saved = saved{Run: st.before.saved.Run, Invoked: st.invoked, Timed: st.timed, Root: st.root.save()}
+	answered := st.release(next.Status == Active)
+	next.saved = saved{Run: st.before.saved.Run, Invoked: st.invoked, Timed: st.timed, Shared: st.shared, Root: st.root.save()}
 	var live []Invocation
 	if next.Status == Active {
 		live = st.root.invocations(nil)
 	}
-	return next, Work{Started: without(live, st.live), Stopped: without(st.live, live), Emitted: st.emitted}
+	return next, Work{
+		Started: without(live, st.live), Stopped: without(st.live, live), Emitted: st.emitted, Answered: answered, Steered: st.steered,
+	}
 }
 
 // abandon ends the run as it stood before the step.
 func (st *step) abandon(status Status, fault string) (*Snapshot, Work) {
 	// A fault can quote users' data, and the host stores it as text.
 	fault = strings.ReplaceAll(fmt.Sprintf("%.2000s", strings.ToValidUTF8(fault, "?")), "\x00", `\x00`)
-	return &Snapshot{Status: status, Fault: fault, saved: st.before.saved}, Work{Stopped: st.live}
+	return &Snapshot{Status: status, Fault: fault, saved: st.before.saved}, Work{Stopped: st.live, Answered: st.unanswered()}
 }
 
 func without(all, others []Invocation) (rest []Invocation) {
@@ -139,7 +146,7 @@ func (a *actor) weigh() (int, error) {
 	}
 	size += value.Size(a.input)
 	for _, c := range a.calls {
-		size += value.Size(c.data)
+		size += value.Size(c.data) + c.hold.size()
 		if c.child != nil {
 			below, err := c.child.weigh()
 			if err != nil {

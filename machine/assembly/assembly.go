@@ -14,11 +14,12 @@ import (
 	"jr2.local/machine/def"
 	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
-	"jr2.local/machine/slot"
+	"jr2.local/machine/slot/agent"
 	"jr2.local/machine/slot/child"
 	"jr2.local/machine/slot/fail"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/machine/slot/http"
+	"jr2.local/machine/slot/mcp"
 	"jr2.local/machine/source"
 	"jr2.local/machine/trigger"
 	"jr2.local/machine/value"
@@ -37,7 +38,7 @@ func newLoader() *load.Loader {
 		hookKinds[id] = kind
 	}
 	return &load.Loader{
-		Kinds:    []load.Kind{gate.Kind(hookKinds), http.Kind, child.Kind, fail.Kind},
+		Kinds:    []load.Kind{gate.Kind(hookKinds), http.Kind, mcp.Kind, agent.Kind, child.Kind, fail.Kind},
 		Triggers: trigger.Loader(hookKinds), Files: map[string]*source.Node{},
 	}
 }
@@ -108,32 +109,3 @@ func (a *Assembly) Bytes() []byte { return a.data }
 
 // Hash names the Assembly by its content, in 12 hex digits.
 func (a *Assembly) Hash() string { return a.hash }
-
-// Placement says where one Effect slot calls, and with which secrets.
-type Placement struct {
-	Workflow string
-	Slot     string // a child Machine's slot has that Machine's name and a slash in front
-	Origin   string
-	Secrets  []string
-}
-
-// Placements lists the Effect slots of every Workflow and its child Machines.
-func (a *Assembly) Placements() (placements []Placement) {
-	for _, workflow := range slices.Sorted(maps.Keys(a.Workflows)) {
-		for _, m := range a.Workflows[workflow].Machines() {
-			for _, named := range m.Slots {
-				effect, ok := named.Slot.(slot.Effect)
-				if !ok {
-					continue
-				}
-				p := Placement{Workflow: workflow, Slot: named.Name}
-				if m.Name != workflow {
-					p.Slot = m.Name + "/" + named.Name
-				}
-				p.Origin, p.Secrets = effect.Placement()
-				placements = append(placements, p)
-			}
-		}
-	}
-	return placements
-}

@@ -18,8 +18,8 @@ type Source struct {
 	// Files holds the Machines under workflows/, without scenario files, by slash
 	// path in the Instance folder.
 	Files map[string][]byte
-	// Secrets are the names that jr2.yaml declares.
-	Secrets []string
+	// Secrets, Providers and Servers are the names that jr2.yaml declares; the last, under mcp.
+	Secrets, Providers, Servers []string
 }
 
 var (
@@ -31,7 +31,7 @@ var (
 // error, the Assembly is good only for its names and placements.
 func Build(src Source) (*Assembly, source.Problems) {
 	loader := newLoader()
-	loader.Secrets, loader.Checking = src.Secrets, true
+	loader.Secrets, loader.Providers, loader.Servers, loader.Checking = src.Secrets, src.Providers, src.Servers, true
 	problems := &loader.Problems
 	fileOf := map[string]string{}
 	for _, file := range slices.Sorted(maps.Keys(src.Files)) {

@@ -26,6 +26,7 @@ type Machine struct {
 	Slots       []Named                          // the entries of actors, in the file's order
 	Triggers    map[string]map[string][]*Starter // by Hook kind, then event key
 	Hears       []Hearing
+	HasAgents   bool // whether it or a Machine below it has an Agent slot
 
 	Root      *State
 	States    []*State          // in document order
@@ -108,18 +109,23 @@ const (
 	Assign Verb = "assign"
 	Raise  Verb = "raise"
 	Emit   Verb = "emit"
+	Answer Verb = "answer"
+	Steer  Verb = "steer"
 )
 
 // Action is one thing done on entry, on exit or in a transition.
 type Action struct {
 	Verb  Verb
-	Value *expr.Template // a mapping
+	Value *expr.Template // a mapping, but for Answer
 }
 
 // Handler is the transitions of a state for one event. The first enabled one wins.
 type Handler struct {
 	Event       string
 	Transitions []*Transition
+	// Owner is the nearest state, at or above this one, that invokes a slot which
+	// may send the event. With none, the event is open to all below.
+	Owner *State
 }
 
 // Delay is one entry of a state's after.
@@ -135,15 +141,17 @@ func (d *Delay) Event() string { return "after." + d.Key }
 
 // Invoke is a slot that lives while its state is active.
 type Invoke struct {
-	State   *State
-	Name    string // the invoke's id
-	Src     string
-	Slot    slot.Slot
-	Input   *expr.Template
-	OnDone  []*Transition
-	OnError []*Transition
-	Accepts []string // of a party: the events that it may send
-	Pos     source.Position
+	State    *State
+	Name     string // the invoke's id
+	Src      string
+	Slot     slot.Slot
+	Input    *expr.Template
+	FromPick *Event // whose params join Input
+	OnDone   []*Transition
+	OnError  []*Transition
+	Accepts  []string // of a party or an Agent: the events that it may send
+	Menu     []*Event // of an Agent: all that its slot accepts in any state, by name
+	Pos      source.Position
 }
 
 // DoneEvent is the type of the event that onDone takes.
@@ -151,6 +159,17 @@ func (i *Invoke) DoneEvent() string { return "done.invoke." + i.Name }
 
 // ErrorEvent is the type of the event that onError takes.
 func (i *Invoke) ErrorEvent() string { return "error.invoke." + i.Name }
+
+// TakesParam reports whether FromPick carries this field of the pick into the
+// input. Both schemas must know it, so that a model cannot add one of its own.
+func (i *Invoke) TakesParam(name string) bool {
+	input := i.Slot.Input()
+	return name != "type" && name != "sender" && i.FromPick.Payload.Field(name) != nil &&
+		(input.Kind == expr.AnyKind || input.Field(name) != nil)
+}
+
+// FaultEvent is the type of the event that tells of a Turn which cannot go on.
+const FaultEvent = "agent.fault"
 
 // StartEvent is the type of the event with which a Machine starts.
 const StartEvent = "run.start"

@@ -52,11 +52,14 @@ func (s *State) Below(ancestor *State) bool {
 	return ancestor == nil || ancestor.Index < s.Index && s.Index < ancestor.End
 }
 
-// Handler gives the state's own transitions for an event.
-func (s *State) Handler(event string) []*Transition {
+// Within reports whether s is other, or lies below it.
+func (s *State) Within(other *State) bool { return s == other || s.Below(other) }
+
+// Handler gives the state's own entry for an event, or nil.
+func (s *State) Handler(event string) *Handler {
 	for _, h := range s.On {
 		if h.Event == event {
-			return h.Transitions
+			return h
 		}
 	}
 	return nil

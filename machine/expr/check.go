@@ -37,7 +37,7 @@ func (e *Expr) Check(scope *Scope, want *Type, problems *source.Problems) *Type 
 	}
 	e.checkEnums(scope, checked.NativeRep(), problems)
 	got := scope.objects.fromCEL(checked.OutputType())
-	if why := want.mismatch(got); why != "" {
+	if why := want.Mismatch(got); why != "" {
 		problems.Add(e.node.At(e.offset), why, conversionHint(want))
 		return Any
 	}

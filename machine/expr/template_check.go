@@ -41,7 +41,7 @@ func (t *Template) infer(want *Type, problems *source.Problems, check exprCheck)
 	if got.Kind == DoubleKind && want.Kind == IntKind {
 		got = literalType(&source.Node{Scalar: want.Conform(t.node.Scalar)})
 	}
-	if why := want.mismatch(got); why != "" {
+	if why := want.Mismatch(got); why != "" {
 		problems.Add(t.node.Pos, why, conversionHint(want))
 		want = Any
 	}

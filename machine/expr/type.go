@@ -181,15 +181,15 @@ func (t *Type) conformObject(fields map[string]any) (_ any, changed bool) {
 	return out, changed
 }
 
-// mismatch words why a got cannot stand where t is wanted, or gives "".
-func (t *Type) mismatch(got *Type) string {
+// Mismatch words why a got cannot stand where t is wanted, or gives "".
+func (t *Type) Mismatch(got *Type) string {
 	switch {
 	case t.Kind == AnyKind, got.Kind == AnyKind, t.Nullable && got.Kind == NullKind, t.Kind == DoubleKind && got.Kind == IntKind:
 		return ""
-	case t.Kind != got.Kind, t.Kind == ListKind && t.Elem.Kind != ObjectKind && t.Elem.mismatch(got.Elem) != "":
+	case t.Kind != got.Kind, t.Kind == ListKind && t.Elem.Kind != ObjectKind && t.Elem.Mismatch(got.Elem) != "":
 		return "expected " + t.String() + ", found " + got.String()
 	case t.Kind == ListKind:
-		return t.Elem.mismatch(got.Elem)
+		return t.Elem.Mismatch(got.Elem)
 	}
 	for _, name := range t.FieldNames() {
 		field, has := got.Fields[name]
@@ -197,7 +197,7 @@ func (t *Type) mismatch(got *Type) string {
 			return "the field \"" + name + "\" is missing"
 		}
 		if has {
-			if why := t.Fields[name].mismatch(field); why != "" {
+			if why := t.Fields[name].Mismatch(field); why != "" {
 				return "in the field \"" + name + "\": " + why
 			}
 		}

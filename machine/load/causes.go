@@ -126,6 +126,8 @@ func (cs *causes) of(s *def.State, trigger def.Trigger) *cause {
 func (cs *causes) typeOf(s *def.State, trigger def.Trigger) *expr.Type {
 	t := expr.Object(map[string]*expr.Type{"type": expr.String})
 	switch invoke := trigger.Invoke; {
+	case trigger.Event == def.FaultEvent:
+		t.Fields["reason"], t.Fields["agent"], t.Fields["instanceId"] = expr.String, expr.String, expr.String
 	case trigger.Kind == def.OnEvent && cs.m.Events[trigger.Event] == nil:
 		t.Elem = expr.Any
 	case trigger.Kind == def.OnEvent:

@@ -39,14 +39,21 @@ type Kind struct {
 	Builtin slot.Slot
 }
 
+// InvokeChecker is a slot that has rules of its own for its invokes.
+type InvokeChecker interface {
+	// CheckInvoke is also given the slot's earlier invokes that can be live at the same time.
+	CheckInvoke(invoke *def.Invoke, beside []*def.Invoke, env *Env)
+}
+
 // Loader loads the Machines of one Instance, each file once.
 type Loader struct {
-	Kinds    []Kind
-	Triggers func(n *source.Node, env *Env) // loads a Workflow's triggers
-	Files    map[string]*source.Node        // by path in the Instance; nil for one that could not be parsed
-	Secrets  []string                       // the declared names
-	Checking bool                           // whether rules apply
-	Problems source.Problems
+	Kinds              []Kind
+	Triggers           func(n *source.Node, env *Env) // loads a Workflow's triggers
+	Files              map[string]*source.Node        // by path in the Instance; nil for one that could not be parsed
+	Secrets            []string                       // the declared names
+	Providers, Servers []string                       // likewise, of models and of MCP
+	Checking           bool                           // whether rules apply
+	Problems           source.Problems
 
 	loaded  map[string]*def.Machine
 	loading []string
@@ -146,14 +153,44 @@ func (e *Env) CheckInput(input *expr.Template, scope *expr.Scope, want *expr.Typ
 // Secret reads the name of a secret.
 func (e *Env) Secret(n *source.Node) string {
 	name, ok := e.Problems.Text(n)
-	if ok && !slices.Contains(e.loader.Secrets, name) {
-		hint := "declare it under secrets in jr2.yaml"
-		if _, near := source.Closest(name, e.loader.Secrets); near {
-			hint = source.Suggest(name, e.loader.Secrets)
-		}
-		e.Rules.Add(n.Pos, fmt.Sprintf("unknown secret %q", name), hint)
+	if ok {
+		e.declared(n.Pos, "secret", name, e.loader.Secrets, "secrets in jr2.yaml")
 	}
 	return name
+}
+
+// Server reads the name of an MCP server.
+func (e *Env) Server(n *source.Node) string {
+	name, ok := e.Problems.Text(n)
+	if ok {
+		e.declared(n.Pos, "MCP server", name, e.loader.Servers, fmt.Sprintf("mcp in jr2.yaml, as %s: {url: ...}", name))
+	}
+	return name
+}
+
+// CheckProvider checks the name of a provider of models.
+func (e *Env) CheckProvider(at source.Position, name string) {
+	e.declared(at, "provider", name, e.loader.Providers, "providers in jr2.yaml")
+}
+
+func (e *Env) declared(at source.Position, what, name string, known []string, section string) {
+	if slices.Contains(known, name) {
+		return
+	}
+	hint := "declare it under " + section
+	if _, near := source.Closest(name, known); near {
+		hint = source.Suggest(name, known)
+	}
+	e.Rules.Add(at, fmt.Sprintf("unknown %s %q", what, name), hint)
+}
+
+// Literal reads a string in which no expression can stand.
+func (e *Env) Literal(n *source.Node, instead string) string {
+	text, _ := e.Problems.Text(n)
+	if i := strings.Index(text, "{{"); i >= 0 {
+		e.Rules.Add(n.At(i), "an expression cannot stand here", instead)
+	}
+	return text
 }
 
 // Event reads the name of one of the Machine's events. It gives nil if n is none.

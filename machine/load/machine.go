@@ -55,10 +55,11 @@ func (l *Loader) compile(file string) *def.Machine {
 	}
 	m.Output = c.template(f["output"])
 	c.deriveAccepts()
+	c.deriveMenus()
 	c.measure()
 	if l.Checking {
 		c.checkRules(!l.Problems[known:].HasErrors())
-		c.checkTypes(f)
+		c.checkTypes(f, !l.Problems[known:].HasErrors())
 	}
 	return m
 }
@@ -178,6 +179,12 @@ func (c *compiler) actors(n *source.Node) {
 			}
 		}
 		c.slots[entry.Key], c.m.Slots = named.Slot, append(c.m.Slots, named)
+		switch s := named.Slot.(type) {
+		case slot.Agent:
+			c.m.HasAgents = true
+		case def.Child:
+			c.m.HasAgents = c.m.HasAgents || s.Machine().HasAgents
+		}
 	}
 	for _, finish := range *c.later {
 		finish()

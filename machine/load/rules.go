@@ -32,6 +32,7 @@ func (c *compiler) checkRules(sound bool) {
 			}
 		}
 	}
+	c.checkAgents(sound)
 	if sound {
 		c.checkReachable()
 	}
@@ -41,7 +42,7 @@ func hasDeadline(s *def.State) bool { return s != nil && (len(s.After) > 0 || ha
 
 // together reports whether two states can be active at once.
 func together(a, b *def.State) bool {
-	if a == b || a.Below(b) || b.Below(a) {
+	if a.Within(b) || b.Below(a) {
 		return true
 	}
 	for !b.Below(a) {
@@ -60,7 +61,7 @@ func (c *compiler) checkEnding(invoke *def.Invoke) {
 	switch {
 	case invoke.Slot == nil:
 	case invoke.Slot.Output() == nil && last != nil:
-		c.Rules.Add(invoke.OnDone[0].Pos, fmt.Sprintf("%s is never done, so it has no onDone", invoke.Src), "handle a Gate's events under on, and a Failure under onError")
+		c.Rules.Add(invoke.OnDone[0].Pos, fmt.Sprintf("%s is never done, so it has no onDone", invoke.Src), "handle a Gate's events and an Agent's picks under on, and a Failure under onError")
 	case isEffect && last == nil:
 		if c.fields[invoke.State]["onDone"] == nil || invoke.State.Type != def.Atomic { // else it is reported as misplaced
 			c.Rules.Add(invoke.Pos, fmt.Sprintf("the Effect %s has no onDone", invoke.Src), "add onDone, with a last arm that has no guard")
@@ -107,7 +108,7 @@ func actionExprs(actions []*def.Action) (exprs []*expr.Expr) {
 
 func (c *compiler) checkAccepts(invoke *def.Invoke, party slot.Party) {
 	// A misspelt key of on may be the very event that seems to be missing.
-	if slices.ContainsFunc(invoke.State.On, func(h *def.Handler) bool { return c.m.Events[h.Event] == nil }) {
+	if slices.ContainsFunc(invoke.State.On, func(h *def.Handler) bool { return c.m.Events[h.Event] == nil && h.Event != def.FaultEvent }) {
 		return
 	}
 	hint := "handle it under on, and give it the audience " + party.Audience() + " or any"

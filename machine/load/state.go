@@ -152,7 +152,7 @@ func (c *compiler) defineState(s *def.State) {
 		s.Output = c.template(f["output"])
 	}
 	for _, entry := range c.Problems.Entries(f["on"]) {
-		c.Event(&source.Node{Pos: entry.Pos, Scalar: entry.Key})
+		c.onKey(entry)
 		s.On = append(s.On, &def.Handler{Event: entry.Key, Transitions: c.transitions(s, entry.Value)})
 	}
 	for _, entry := range c.Problems.Entries(f["after"]) {
@@ -169,6 +169,17 @@ func (c *compiler) defineState(s *def.State) {
 	if s.Type == def.History {
 		c.history(s, f)
 	}
+}
+
+func (c *compiler) onKey(entry source.Entry) {
+	if c.m.Events[entry.Key] != nil || entry.Key == def.FaultEvent {
+		return
+	}
+	known := slices.Collect(maps.Keys(c.m.Events))
+	if c.m.HasAgents {
+		known = append(known, def.FaultEvent)
+	}
+	c.unknown(entry.Pos, "event", entry.Key, known, "events")
 }
 
 func (c *compiler) delay(s *def.State, entry source.Entry) *def.Delay {
@@ -204,7 +215,7 @@ func (c *compiler) invoke(s *def.State, n *source.Node) *def.Invoke {
 		c.Problems.Expected(n, "an invoke", "write {src: "+text+"}")
 		return invoke
 	}
-	f := c.Problems.Fields(n, "src", "id", "input", "onDone", "onError")
+	f := c.Problems.Fields(n, "src", "id", "input", "fromPick", "onDone", "onError")
 	c.Problems.Require(n, f, "src")
 	if src := f["src"]; src != nil && src.Kind == source.Mapping {
 		c.Problems.Expected(src, "a slot's name", "declare the slot under actors, and write its key here")
@@ -220,7 +231,7 @@ func (c *compiler) invoke(s *def.State, n *source.Node) *def.Invoke {
 	} else if s.Parent == nil {
 		invoke.Name = invoke.Src
 	}
-	invoke.Input = c.template(f["input"])
+	invoke.Input, invoke.FromPick = c.template(f["input"]), c.Event(f["fromPick"])
 	invoke.OnDone, invoke.OnError = c.transitions(s, f["onDone"]), c.transitions(s, f["onError"])
 	return invoke
 }

@@ -117,12 +117,15 @@ func (c *compiler) actionList(n *source.Node) (actions []*def.Action) {
 // inlineAction gives the action that n spells out, or none after a problem.
 func (c *compiler) inlineAction(n *source.Node) (actions []*def.Action) {
 	if len(n.Entries) != 1 {
-		c.Problems.Add(n.Pos, "an action has exactly one key: assign, raise or emit", "write several actions as a list")
+		c.Problems.Add(n.Pos, "an action has exactly one key: assign, raise, emit, answer or steer", "write several actions as a list")
 		return nil
 	}
-	for key, body := range c.Problems.Fields(n, string(def.Assign), string(def.Raise), string(def.Emit)) {
+	for key, body := range c.Problems.Fields(n, string(def.Assign), string(def.Raise), string(def.Emit), string(def.Answer), string(def.Steer)) {
 		verb := def.Verb(key)
 		switch {
+		case verb == def.Answer, verb == def.Steer && c.steer(body):
+			actions = append(actions, &def.Action{Verb: verb, Value: c.template(body)})
+		case verb == def.Steer:
 		case body.Kind != source.Mapping && verb == def.Assign:
 			c.Problems.Expected(body, "a mapping", "write assign: {key: value}")
 		case verb != def.Assign && body.Get("type") == nil:

@@ -25,9 +25,11 @@ type typeChecker struct {
 type scope struct {
 	values, guards *expr.Scope
 	checkedGuards  map[string]bool
+	events         []*cause
+	read           map[string]bool // the fields of event that its expressions read
 }
 
-func (c *compiler) checkTypes(top source.Fields) {
+func (c *compiler) checkTypes(top source.Fields, sound bool) {
 	tc := &typeChecker{compiler: c, causes: findCauses(c.m), scopes: map[string]*scope{}, outputs: map[*expr.Template]*expr.Type{}}
 	tc.shared = Scope(c.m.Input.Type())
 	tc.context = expr.Object(c.Check(c.m.Context, tc.shared, expr.Any).Fields)
@@ -51,6 +53,9 @@ func (c *compiler) checkTypes(top source.Fields) {
 		tc.state(s)
 	}
 	tc.output()
+	if sound {
+		tc.checkParamsRead()
+	}
 }
 
 func (tc *typeChecker) scopeFor(events []*cause) *scope {
@@ -63,7 +68,7 @@ func (tc *typeChecker) scopeFor(events []*cause) *scope {
 		}
 	}
 	if tc.scopes[key.String()] == nil {
-		sc := &scope{values: tc.shared.With("event", eventType(events)), checkedGuards: map[string]bool{}}
+		sc := &scope{values: tc.shared.With("event", eventType(events)), checkedGuards: map[string]bool{}, events: events, read: map[string]bool{}}
 		sc.guards = sc.values.WithAll(slices.Collect(maps.Keys(tc.m.Guards)), expr.Bool)
 		tc.scopes[key.String()] = sc
 	}
@@ -84,6 +89,7 @@ func (tc *typeChecker) state(s *def.State) {
 	entry := tc.scopeFor(tc.causes.arrivals[s])
 	tc.actionList(entry, s.Entry)
 	tc.checkArrivals(s, tc.causes.direct[s])
+	entry.note(s.Output.Exprs()...)
 	tc.outputs[s.Output] = tc.Check(s.Output, entry.values, expr.Any)
 	for _, delay := range s.After {
 		tc.delay(entry, delay.Computed)
@@ -111,15 +117,18 @@ func (tc *typeChecker) state(s *def.State) {
 
 func (tc *typeChecker) guard(sc *scope, guard *expr.Expr) {
 	tc.Check(guard, sc.guards, expr.Bool)
+	sc.note(guard)
 	for _, name := range tc.guardsBehind(guard) {
 		if !sc.checkedGuards[name] {
 			sc.checkedGuards[name] = true
 			tc.Check(tc.m.Guards[name], sc.guards, expr.Bool)
+			sc.note(tc.m.Guards[name])
 		}
 	}
 }
 
 func (tc *typeChecker) delay(sc *scope, delay *expr.Template) {
+	sc.note(delay.Exprs()...)
 	t := tc.Check(delay, sc.values, expr.Any)
 	if len(delay.Exprs()) > 0 && !slices.Contains([]expr.Kind{expr.AnyKind, expr.IntKind, expr.DoubleKind, expr.StringKind}, t.Kind) {
 		tc.Rules.Add(delay.Node().Pos, "expected a delay, found "+t.String(), "give milliseconds, a duration, or a string such as 90s")
@@ -128,15 +137,20 @@ func (tc *typeChecker) delay(sc *scope, delay *expr.Template) {
 
 func (tc *typeChecker) actionList(sc *scope, actions []*def.Action) {
 	for _, action := range actions {
-		want := tc.context
+		values, want := sc.values, tc.context
 		switch action.Verb {
 		case def.Raise:
 			name, _ := action.Value.Node().Get("type").Text()
 			want = EventType(tc.m.Events[name])
 		case def.Emit:
 			want = EventType(nil)
+		case def.Answer:
+			values, want = values.With("chain", chainType), expr.Any
+		case def.Steer:
+			want = steerType
 		}
-		tc.Check(action.Value, sc.values, want)
+		tc.Check(action.Value, values, want)
+		sc.note(action.Value.Exprs()...)
 	}
 }
 
@@ -158,6 +172,10 @@ func (tc *typeChecker) invokeInput(sc *scope, invoke *def.Invoke) {
 	if invoke.Slot != nil {
 		want = invoke.Slot.Input()
 	}
+	if invoke.Slot != nil && invoke.FromPick != nil {
+		want = tc.fromPick(invoke)
+	}
+	sc.note(invoke.Input.Exprs()...)
 	tc.CheckInput(invoke.Input, sc.values, want, invoke.Src, invoke.Pos)
 }
 
@@ -176,6 +194,7 @@ func (tc *typeChecker) output() {
 			continue
 		}
 		events = append(events, tc.causes.arrivals[s]...)
+		tc.scopeFor(tc.causes.arrivals[s]).note(tc.m.Output.Exprs()...)
 		if s.Output != nil {
 			events = append(events, &cause{typ: expr.Object(map[string]*expr.Type{"output": finals})})
 		}

@@ -32,7 +32,7 @@ func runInstance(t *testing.T, folder string, secrets ...string) {
 			machines[file] = data
 		}
 	}
-	built, problems := assembly.Build(assembly.Source{Files: machines, Secrets: secrets})
+	built, problems := assembly.Build(assembly.Source{Files: machines, Secrets: secrets, Providers: []string{"local"}, Servers: []string{"everything"}})
 	if problems.HasErrors() {
 		t.Fatalf("Build:\n%s", problems)
 	}
@@ -55,7 +55,7 @@ func runInstance(t *testing.T, folder string, secrets ...string) {
 
 func TestSharedInstances(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"statecharts", "release"} {
+	for _, name := range []string{"statecharts", "release", "triage"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			runInstance(t, filepath.Join("..", "..", "..", "shared", "instances", name), "DEPLOY_TOKEN")

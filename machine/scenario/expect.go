@@ -15,13 +15,13 @@ import (
 // expectation is an expect step. What it does not name is nil in fields.
 type expectation struct {
 	fields source.Fields
-	gates  []string
+	agents []agentExpectation
 }
 
 func (r reader) expect(n *source.Node) func(*player) error {
-	f := r.Fields(n, "status", "value", "context", "output", "fault", "gates", "requests")
+	f := r.Fields(n, "status", "value", "context", "output", "fault", "gates", "requests", "agents")
 	if n.IsNull() || n.Kind == source.Mapping && len(n.Entries) == 0 {
-		r.Add(n.Pos, "this expect names nothing", "name status, value, context, output, fault, gates or requests")
+		r.Add(n.Pos, "this expect names nothing", "name status, value, context, output, fault, gates, requests or agents")
 	}
 	r.OneOf(f["status"], "status", machine.Statuses()...)
 	r.Text(f["fault"])
@@ -34,7 +34,8 @@ func (r reader) expect(n *source.Node) func(*player) error {
 	for _, entry := range r.Entries(f["requests"]) {
 		r.Entries(entry.Value)
 	}
-	return expectation{fields: f, gates: slices.Sorted(slices.Values(r.Texts(f["gates"])))}.check
+	r.Texts(f["gates"])
+	return expectation{fields: f, agents: r.expectAgents(f["agents"])}.check
 }
 
 func (r reader) nonEmpty(n *source.Node, key string) {
@@ -56,6 +57,15 @@ func (d *differences) compare(what string, want *source.Node, got any) {
 	}
 }
 
+// compareSet compares names in any order.
+func (d *differences) compareSet(what string, want *source.Node, got []string) {
+	wanted := new(source.Problems).Texts(want)
+	slices.Sort(wanted)
+	if slices.Sort(got); want != nil && !slices.Equal(got, wanted) {
+		d.add(what, want.Value(), got)
+	}
+}
+
 func (e expectation) check(p *player) error {
 	var d differences
 	f, view := e.fields, p.snapshot.View(p.m)
@@ -68,11 +78,9 @@ func (e expectation) check(p *player) error {
 	if part, ok := f["fault"].Text(); ok && (p.snapshot.Fault == "" || !strings.Contains(p.snapshot.Fault, part)) {
 		d.add("fault", part, p.snapshot.Fault)
 	}
-	if f["gates"] != nil {
-		open := addresses(live[slot.Party](p))
-		if slices.Sort(open); !slices.Equal(open, e.gates) {
-			d.add("gates", f["gates"].Value(), open)
-		}
+	d.compareSet("gates", f["gates"], addresses(live[slot.Party](p)))
+	for _, want := range e.agents {
+		d.compareAgent(p, want)
 	}
 	if f["requests"] != nil {
 		d.compareRequests(p, f["requests"])

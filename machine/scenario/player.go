@@ -25,12 +25,13 @@ type player struct {
 	now      time.Time
 	snapshot *machine.Snapshot
 	requests map[string]*slot.Request // by invocation id
+	heard    map[string]*hearing      // by the Agent's path
 	// faultSeen says that an expect has asked for the run's defect.
 	faultSeen bool
 }
 
 func play(m *def.Machine, sc scenario) *source.Problem {
-	p := &player{m: m, now: startOfTime, requests: map[string]*slot.Request{}}
+	p := &player{m: m, now: startOfTime, requests: map[string]*slot.Request{}, heard: map[string]*hearing{}}
 	p.run = machine.Run{ID: sc.id, Workflow: m.Name, URL: "http://jr2.test/runs/" + sc.id, StartedBy: sc.startedBy}
 	at := sc.pos
 	if sc.input != nil {
@@ -82,6 +83,7 @@ func (p *player) commit(next *machine.Snapshot, work machine.Work, err error) er
 	}
 	if err == nil {
 		p.snapshot = next
+		p.hear(work)
 	}
 	return err
 }

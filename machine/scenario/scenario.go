@@ -94,6 +94,7 @@ func (r reader) scenario(n *source.Node) scenario {
 	}
 	verbs := map[string]func(*source.Node) func(*player) error{
 		"answer": r.answer, "deliver": r.deliver, "settle": r.settle, "cancel": r.cancel, "advance": r.advance, "expect": r.expect,
+		"pick": r.pick, "fault": r.fault,
 	}
 	names := slices.Sorted(maps.Keys(verbs))
 	for _, item := range r.List(f["steps"]) {

@@ -18,14 +18,8 @@ func (r reader) answer(n *source.Node) func(*player) error {
 	f := r.Fields(n, "gate", "event", "as", "refused")
 	r.Require(n, f, "gate", "event")
 	name, _ := r.Text(f["gate"])
-	ev := machine.Send{Payload: r.object(f["event"]), Sender: r.caller(f["as"])}
-	delete(ev.Payload, "type")
-	r.Require(f["event"], source.Fields{"type": f["event"].Get("type")}, "type")
-	var events []string
-	for _, m := range r.m.Machines() {
-		events = slices.AppendSeq(events, maps.Keys(m.Events))
-	}
-	ev.Type, _ = r.OneOf(f["event"].Get("type"), "event", events...)
+	ev := machine.Send{Sender: r.caller(f["as"])}
+	ev.Type, ev.Payload = r.event(f["event"])
 	wantRefusal := r.Bool(f["refused"])
 	return func(p *player) error {
 		inv, err := p.one("open Gate", name, live[slot.Party](p))
@@ -33,18 +27,32 @@ func (r reader) answer(n *source.Node) func(*player) error {
 			return err
 		}
 		ev.From = inv.ID
-		switch err := p.step(ev); {
-		case !wantRefusal:
-			return err
-		case isRefusal(err):
-			return nil
-		}
-		return fmt.Errorf("expected the run to refuse %q, but it took it", ev.Type)
+		return p.offer(ev, ev.Type, wantRefusal)
 	}
 }
 
-func isRefusal(err error) bool {
-	return errors.As(err, new(*machine.RefusedError)) || errors.As(err, new(*machine.InputError))
+// event reads {type, ...fields}.
+func (r reader) event(n *source.Node) (name string, payload map[string]any) {
+	payload = r.object(n)
+	delete(payload, "type")
+	r.Require(n, source.Fields{"type": n.Get("type")}, "type")
+	var events []string
+	for _, m := range r.m.Machines() {
+		events = slices.AppendSeq(events, maps.Keys(m.Events))
+	}
+	name, _ = r.OneOf(n.Get("type"), "event", events...)
+	return name, payload
+}
+
+// offer steps the run with an event that it must take, or must refuse.
+func (p *player) offer(ev machine.Event, name string, wantRefusal bool) error {
+	switch err := p.step(ev); {
+	case !wantRefusal:
+		return err
+	case errors.As(err, new(*machine.RefusedError)), errors.As(err, new(*machine.InputError)):
+		return nil
+	}
+	return fmt.Errorf("expected the run to refuse %q, but it took it", name)
 }
 
 func (r reader) deliver(n *source.Node) func(*player) error {

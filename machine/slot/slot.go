@@ -29,8 +29,9 @@ type Call struct {
 
 // Started is what a slot makes of a [Call].
 type Started struct {
-	Data    any      // a JSON value that the snapshot keeps while the invocation lives
-	Request *Request // for an Effect
+	Data      any      // a JSON value that the snapshot keeps while the invocation lives
+	Request   *Request // for an Effect
+	Continues bool     // of an Agent: the Turn joins the slot's shared conversation
 }
 
 // Request is the outside call of an Effect. Only its kind understands Body.
@@ -73,11 +74,24 @@ type Read interface {
 	Repeatable() bool
 }
 
-// Party is a slot through which someone outside sends events to the Machine.
-type Party interface {
+// Sender is a [Party] or an [Agent]: a slot that sends events to the Machine.
+type Sender interface {
 	Slot
 	// Audience is the audience of the events that it may send.
 	Audience() string
+}
+
+// Agent is a slot whose invocations are Turns. Its events are picks, each of
+// which is owed an answer.
+type Agent interface {
+	Sender
+	// Steerable reports whether Callers may steer it. Its Machine always may.
+	Steerable() bool
+}
+
+// Party is a slot through which someone outside sends events to the Machine.
+type Party interface {
+	Sender
 	// Delivers lists the events that it may send of its own accord.
 	Delivers() []string
 	// MayMiss reports whether it waits for something that can come too early or

@@ -9,18 +9,14 @@ import (
 	"unicode"
 
 	"jr2.local/machine/expr"
+	"jr2.local/machine/internal/effect"
 	"jr2.local/machine/load"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/source"
 )
 
-// Defaults and limits of one call.
-const (
-	DefaultTimeout = 30 * time.Second
-	MaxTimeout     = 10 * time.Minute
-	DefaultMaxBody = 64 << 10
-	MaxMaxBody     = 1 << 20
-)
+// DefaultTimeout is how long a call waits if its slot does not say.
+const DefaultTimeout = 30 * time.Second
 
 // Kind loads `http: {...}` slots.
 var Kind = load.Kind{Name: kindName, Load: loadSlot}
@@ -39,7 +35,7 @@ type loader struct {
 }
 
 func loadSlot(n *source.Node, env *load.Env) slot.Slot {
-	s := &httpSlot{timeout: DefaultTimeout, fixed: request{MaxBody: DefaultMaxBody, Headers: map[string][]part{}}}
+	s := &httpSlot{fixed: request{Headers: map[string][]part{}}}
 	l := loader{env, s}
 	f := l.Problems.Fields(n, "method", "url", "headers", "auth", "input", "request", "response", "timeout", "maxBody", "idempotent")
 	l.Problems.Require(n, f, "method", "url")
@@ -47,7 +43,7 @@ func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 	s.input, s.idempotent = l.Schema(f["input"]), l.Problems.Bool(f["idempotent"])
 	s.response = l.Schema(l.Problems.Fields(f["response"], "json")["json"])
 	s.output = outputType(s.response.Type())
-	l.limits(f)
+	s.timeout, s.fixed.MaxBody = effect.Limits(f, env, DefaultTimeout)
 	l.auth(f["auth"])
 	for _, entry := range l.Problems.Entries(f["headers"]) {
 		s.fixed.Headers[l.headerName(entry)] = l.headerValue(entry.Value)
@@ -57,19 +53,6 @@ func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 	slices.Sort(s.secrets)
 	s.secrets = slices.Compact(s.secrets)
 	return s
-}
-
-func (l loader) limits(f source.Fields) {
-	if timeout, ok := l.Problems.Duration(f["timeout"]); ok {
-		if l.slot.timeout = timeout; timeout < time.Millisecond || timeout > MaxTimeout {
-			l.Rules.Add(f["timeout"].Pos, "the timeout must be from 1ms to 10m", "for longer work, start it and wait at a Gate or poll")
-		}
-	}
-	if size, ok := l.Problems.Int(f["maxBody"]); ok {
-		if l.slot.fixed.MaxBody = size; size < 1 || size > MaxMaxBody {
-			l.Rules.Add(f["maxBody"].Pos, fmt.Sprintf("maxBody must be from 1 to %d bytes", MaxMaxBody), "ask the service for less")
-		}
-	}
 }
 
 func (l loader) secret(n *source.Node) string {
@@ -92,7 +75,7 @@ func (l loader) auth(n *source.Node) {
 	case f["basic"] != nil:
 		login := l.Problems.Fields(f["basic"], "user", "password")
 		l.Problems.Require(f["basic"], login, "user", "password")
-		user := l.literal(login["user"], "write the name itself")
+		user := l.Literal(login["user"], "write the name itself")
 		if strings.Contains(user, ":") {
 			l.Rules.Add(login["user"].Pos, "a user's name cannot hold a colon", "put the password in a secret")
 		}
@@ -100,21 +83,12 @@ func (l loader) auth(n *source.Node) {
 	}
 }
 
-// literal reads a string in which no expression can stand.
-func (l loader) literal(n *source.Node, instead string) string {
-	text, _ := l.Problems.Text(n)
-	if i := strings.Index(text, "{{"); i >= 0 {
-		l.Rules.Add(n.At(i), "an expression cannot stand here", instead)
-	}
-	return text
-}
-
 // parts reads a string, a {secret}, or a list of those.
 func (l loader) parts(n *source.Node, instead string) []part {
 	parts := []part{}
 	for _, item := range n.Each() {
 		if item.Kind != source.Mapping {
-			parts = append(parts, part{Text: l.literal(item, instead)})
+			parts = append(parts, part{Text: l.Literal(item, instead)})
 			continue
 		}
 		f := l.Problems.Fields(item, "secret")

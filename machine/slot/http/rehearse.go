@@ -4,38 +4,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 
+	"jr2.local/machine/internal/effect"
 	"jr2.local/machine/slot"
-	"jr2.local/machine/source"
 	"jr2.local/machine/value"
 )
 
 // Rehearse gives a scenario's output the fields that the effector would add.
 func (*httpSlot) Rehearse(given map[string]any) (map[string]any, error) {
-	outcome, _ := given["outcome"].(string)
-	if !slices.Contains(outcomes, outcome) {
-		return nil, fmt.Errorf("unknown outcome %q; %s", outcome, source.Suggest(outcome, outcomes))
-	}
-	output := map[string]any{"outcome": outcome, "reason": outcome}
-	if outcome == responded {
-		output = responseDefaults(given)
-	}
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		fallback, known := output[key]
-		if !known {
-			return nil, fmt.Errorf("the outcome %s has no %q; %s", outcome, key, source.Suggest(key, slices.Collect(maps.Keys(output))))
-		}
-		if key != "json" && fmt.Sprintf("%T", fallback) != fmt.Sprintf("%T", given[key]) {
-			return nil, fmt.Errorf("%s cannot be %s; write it like %s", key, value.JSON(given[key]), value.JSON(fallback))
-		}
-		output[key] = given[key]
-	}
-	if outcome != responded {
-		return output, nil
+	output, err := effect.Rehearse(given, outcomes, responseDefaults(given))
+	if err != nil || output["outcome"] != responded {
+		return output, err
 	}
 	return output, completeResponse(output, given)
 }

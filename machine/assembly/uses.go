@@ -1,0 +1,66 @@
+package assembly
+
+import (
+	"maps"
+	"slices"
+
+	"jr2.local/machine/def"
+	"jr2.local/machine/slot"
+	"jr2.local/machine/slot/agent"
+	"jr2.local/machine/slot/mcp"
+)
+
+// Placement says where one Effect slot calls, and with which secrets.
+type Placement struct {
+	Workflow string
+	Slot     string // a child Machine's slot has that Machine's name and a slash in front
+	Origin   string
+	Secrets  []string
+	// Server stands in place of Origin and Secrets for an mcp Effect. Tool is set if it calls one.
+	Server, Tool string
+}
+
+// Placements lists the Effect slots of every Workflow and its child Machines.
+func (a *Assembly) Placements() (placements []Placement) {
+	a.eachSlot(func(workflow, name string, _ *def.Machine, named def.Named) {
+		if effect, ok := named.Slot.(slot.Effect); ok {
+			p := Placement{Workflow: workflow, Slot: name}
+			p.Origin, p.Secrets = effect.Placement()
+			p.Server, p.Tool = mcp.Target(effect)
+			placements = append(placements, p)
+		}
+	})
+	return placements
+}
+
+// AgentUse says which models and MCP tools one Agent slot uses.
+type AgentUse struct {
+	Workflow string
+	Slot     string   // as in a [Placement]
+	Models   []string // the slot's, then those that its invokes write out
+	MCP      []agent.Server
+}
+
+// Agents lists the Agent slots of every Workflow and its child Machines.
+func (a *Assembly) Agents() (uses []AgentUse) {
+	a.eachSlot(func(workflow, name string, m *def.Machine, named def.Named) {
+		if models, servers, ok := agent.Needs(m, named); ok {
+			uses = append(uses, AgentUse{Workflow: workflow, Slot: name, Models: models, MCP: servers})
+		}
+	})
+	return uses
+}
+
+func (a *Assembly) eachSlot(visit func(workflow, name string, m *def.Machine, named def.Named)) {
+	for _, workflow := range slices.Sorted(maps.Keys(a.Workflows)) {
+		for _, m := range a.Workflows[workflow].Machines() {
+			for _, named := range m.Slots {
+				name := named.Name
+				if m.Name != workflow {
+					name = m.Name + "/" + name
+				}
+				visit(workflow, name, m, named)
+			}
+		}
+	}
+}

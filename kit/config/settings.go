@@ -78,6 +78,9 @@ type Runhost struct {
 // Retain returns RetainSeconds as a duration.
 func (r Runhost) Retain() time.Duration { return time.Duration(r.RetainSeconds) * time.Second }
 
+// Volume returns VolumeBytes, or 5 GiB if it is not set.
+func (r Runhost) Volume() int64 { return cmp.Or(r.VolumeBytes, 5<<30) }
+
 // AuditRetain returns AuditRetainSeconds as a duration, or a year if it is not set.
 func (r Runhost) AuditRetain() time.Duration {
 	return cmp.Or(time.Duration(r.AuditRetainSeconds)*time.Second, 365*24*time.Hour)

@@ -20,6 +20,7 @@ import (
 	"jr2.local/runhost/internal/run"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/turn"
 	"jr2.local/runhost/internal/work"
 )
 
@@ -58,6 +59,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		Timers:  work.NewQueue(st, "timer", timersAtOnce),
 		Effects: work.NewQueue(st, "effect", effectsAtOnce),
 		Looks:   work.NewQueue(st, "look", looksAtOnce),
+		Turns:   work.NewQueue(st, "turn", 0), // Harnesses work on these.
 		Wake:    feed.NewWaker(s, redis).Wake,
 	}
 	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}
@@ -70,6 +72,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	gate.Mount(s, writer)
 	feed.Mount(s, run.Mount(s, writer))
 	door.Mount(s)
+	turn.Mount(s, writer, log)
 	return nil
 }
 

@@ -129,7 +129,7 @@ func (c client) publish(edit *strings.Replacer) api.Published {
 		text, _ := os.ReadFile(path)
 		files["workflows/"+filepath.Base(path)] = []byte(edit.Replace(string(text)))
 	}
-	built, problems := assembly.Build(assembly.Source{Files: files})
+	built, problems := assembly.Build(assembly.Source{Files: files, Providers: []string{"local"}, Servers: []string{"tracker"}})
 	if problems.HasErrors() {
 		c.t.Fatal(problems)
 	}

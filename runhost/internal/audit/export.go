@@ -34,7 +34,7 @@ func writeLines(w http.ResponseWriter, log api.AuditLog) error {
 
 var csvHeader = []string{
 	"id", "at", "act", "refused", "status", "reason", "via", "name", "issuer", "shown", "person", "groups", "onBehalfOf",
-	"workflow", "runId", "assembly", "gate", "opening", "event", "hook", "delivery", "meta", "payload", "mutedUntil",
+	"workflow", "runId", "assembly", "gate", "opening", "event", "agent", "server", "tool", "hook", "delivery", "meta", "payload", "mutedUntil",
 }
 
 func writeCSV(w http.ResponseWriter, log api.AuditLog) error {
@@ -54,7 +54,8 @@ func writeCSV(w http.ResponseWriter, log api.AuditLog) error {
 		row := []string{
 			e.ID, e.At.Format(time.RFC3339Nano), e.Act, strconv.FormatBool(e.Refused), status, e.Reason,
 			e.Caller.Via, e.Caller.Name, e.Caller.Issuer, e.Caller.Shown, e.Caller.Person, groups, e.Caller.OnBehalfOf,
-			e.Workflow, e.RunID, e.Assembly, e.Gate, e.Opening, e.Event, e.Hook, e.Delivery, string(e.Meta), string(e.Payload), mutedUntil,
+			e.Workflow, e.RunID, e.Assembly, e.Gate, e.Opening, e.Event, e.Agent, e.Server, e.Tool,
+			e.Hook, e.Delivery, string(e.Meta), string(e.Payload), mutedUntil,
 		}
 		for i, cell := range row {
 			row[i] = asText(cell)

@@ -9,9 +9,6 @@ import (
 	"jr2.local/runhost/internal/work"
 )
 
-// A payload past this size commits alone, so that no step waits behind it.
-const largePayload = 1 << 20
-
 func (f *fanIn) claimInline(ctx context.Context, with store.Change) (api.Outcome, error) {
 	gates, err := f.find(ctx, store.EndOfTime, gatesPerCommit+1)
 	if err != nil {
@@ -65,7 +62,7 @@ func (f *fanIn) record(line string, outcome api.Outcome, with store.Change) stor
 	row := f.row
 	row.Line, row.Outcome, row.At = line, encodeOutcome(outcome), f.Store.Now()
 	change := insert(row)
-	change.Alone = len(row.Payload) > largePayload
+	change.Alone = len(row.Payload) > store.Large
 	change.Add(with)
 	change.Add(f.mail(row.At))
 	return change

@@ -75,6 +75,9 @@ func stepFrames(s api.Step) (frames []api.Frame) {
 			"hook": s.Sender.Name, "delivery": s.Delivery, "gate": s.Gate, "event": cause.Type, "reason": cause.Reason,
 		})}
 	}
+	if s.Cause == api.CausePick {
+		frames = append(frames, marker("pick", object{"agent": s.Agent, "event": readEvent(s.Event).Type, "payload": s.Event}))
+	}
 	if s.Cause == api.CauseLook {
 		frames = append(frames, marker("looked", object{"gate": s.Gate, "event": readEvent(s.Event).Type}))
 	}

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -38,15 +37,13 @@ type Looker struct{ *effect.Ledger }
 
 // Look is the queue's handler.
 func (l Looker) Look(ctx context.Context, lease work.Lease) error {
-	runID, _, _ := strings.Cut(lease.ID, ".")
 	ctx, span := tracer.Start(ctx, "look")
 	defer span.End()
-	ctx = service.WithRun(ctx, runID)
-
-	id, err := step.ParseRunID(runID)
+	id, err := step.RunOf(lease.ID)
 	if err != nil {
 		return err
 	}
+	ctx = service.WithRun(ctx, id.String())
 	run, err := l.Load(ctx, id)
 	if err != nil {
 		return err

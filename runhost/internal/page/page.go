@@ -2,6 +2,7 @@
 package page
 
 import (
+	"cmp"
 	"encoding/base64"
 	"net/http"
 	"strconv"
@@ -31,6 +32,15 @@ func Limit(r *service.Request, usual, most int64) (int64, error) {
 		return 0, api.Errorf(http.StatusBadRequest, "limit must be a whole number from 1 to %d", most)
 	}
 	return limit, nil
+}
+
+// Seq reads a parameter that is the seq of the last item seen. Without it the seq is zero.
+func Seq(r *service.Request, name string) (int64, error) {
+	seq, err := strconv.ParseInt(cmp.Or(r.URL.Query().Get(name), "0"), 10, 64)
+	if err != nil || seq < 0 {
+		return 0, api.Errorf(http.StatusBadRequest, "%s must be the seq of an earlier item", name)
+	}
+	return seq, nil
 }
 
 // Time reads a parameter that is a time, a date or how long before now. Without it the time is zero.

@@ -22,13 +22,11 @@ func (rs Runs) history(r *service.Request) (history api.History, err error) {
 	if err != nil {
 		return history, err
 	}
-	var after int64
-	if cursor := r.URL.Query().Get("cursor"); cursor != "" {
-		if after, err = strconv.ParseInt(cursor, 10, 64); err != nil || after < 0 {
-			return history, page.ErrCursor
-		}
+	after, err := page.Seq(r, "cursor")
+	if err != nil {
+		return history, err
 	}
-	run, err := rs.addressed(r)
+	run, err := rs.Addressed(r)
 	if err != nil {
 		return history, err
 	}
@@ -60,7 +58,7 @@ func (rs Runs) Steps(ctx context.Context, run *step.Run, after, limit int64) ([]
 		}
 		steps[i] = api.Step{
 			Seq: row.Seq, At: row.At.UTC(), Cause: row.Cause, Event: payload.Event, Emitted: payload.Emitted,
-			Sender: record.Sender, Gate: record.Gate, Opening: record.Opening, Delivery: record.Delivery,
+			Sender: record.Sender, Gate: record.Gate, Opening: record.Opening, Delivery: record.Delivery, Agent: record.Agent,
 			Status: record.Status, Value: record.Value, Children: record.Children, Effects: record.Effects,
 		}
 	}

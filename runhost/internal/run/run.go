@@ -87,19 +87,6 @@ func (rs Runs) cancel(r *service.Request) (api.Moved, error) {
 	return after.Moved(), err
 }
 
-// addressed loads the run in a request's path, if the route's rule admits the Caller to it.
-func (rs Runs) addressed(r *service.Request) (*step.Run, error) {
-	id, err := step.RunID(r)
-	if err != nil {
-		return nil, err
-	}
-	run, err := rs.Load(r.Context(), id)
-	if err != nil {
-		return nil, err
-	}
-	return run, r.Admit(run.Workflow)
-}
-
 func endedAt(at *time.Time) time.Time {
 	if at == nil {
 		return time.Time{}

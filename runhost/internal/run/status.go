@@ -11,13 +11,14 @@ import (
 	"jr2.local/machine/def"
 	"jr2.local/runhost/internal/gate"
 	"jr2.local/runhost/internal/step"
+	"jr2.local/runhost/internal/turn"
 )
 
 // maxLive bounds the live runs that an observer is shown at once.
 const maxLive = 500
 
 func (rs Runs) show(r *service.Request) (status api.RunStatus, err error) {
-	run, err := rs.addressed(r)
+	run, err := rs.Addressed(r)
 	if err != nil {
 		return status, err
 	}
@@ -47,8 +48,10 @@ func (rs Runs) Detail(ctx context.Context, run *step.Run) (*api.Detail, error) {
 			return nil, err
 		}
 	}
-	detail.Answers, err = rs.answers(ctx, run)
-	return detail, err
+	if detail.Answers, err = rs.answers(ctx, run); err != nil {
+		return nil, err
+	}
+	return detail, turn.Describe(ctx, rs.Store, run, detail)
 }
 
 func (rs Runs) lastSender(ctx context.Context, run *step.Run) (*caller.Record, error) {
@@ -79,7 +82,7 @@ func (rs Runs) answers(ctx context.Context, run *step.Run) ([]api.Answer, error)
 }
 
 func (rs Runs) showMachine(r *service.Request) (any, error) {
-	run, err := rs.addressed(r)
+	run, err := rs.Addressed(r)
 	if err != nil {
 		return nil, err
 	}

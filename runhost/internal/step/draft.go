@@ -13,6 +13,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/machine"
+	"jr2.local/machine/slot/agent"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/runhost/internal/audit"
 	"jr2.local/runhost/internal/store"
@@ -35,6 +36,9 @@ type Draft struct {
 	base     int64
 	deadline time.Time
 	opened   []machine.Invocation
+	toWake   []string
+	told     int
+	last     Record
 	change   store.Change
 }
 
@@ -108,6 +112,8 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 	for _, stopped := range todo.Stopped {
 		if opening, ok := gate.Of(stopped); ok {
 			d.close(stopped, opening)
+		} else if _, ok := agent.Of(stopped); ok {
+			d.change.Dropped = append(d.change.Dropped, d.writer.Turns.Row(stopped.ID))
 		} else if !d.ended(stopped.ID) { // A defect stops even the Effect whose outcome caused it.
 			record.Effects = append(record.Effects, d.stop(stopped))
 		}
@@ -115,10 +121,14 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 	for _, started := range todo.Started {
 		if opening, ok := gate.Of(started); ok {
 			d.open(started, opening)
+		} else if turn, ok := agent.Of(started); ok {
+			d.beginTurn(started, turn)
 		} else {
 			record.Effects = append(record.Effects, d.intend(started))
 		}
 	}
+
+	d.passOn(todo)
 
 	event := map[string]any{"type": record.Type}
 	maps.Copy(event, move.Fields)
@@ -130,6 +140,7 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 	if move.Audit.Act != "" {
 		d.change.Audit = append(d.change.Audit, audit.Row(d.Entry(move)))
 	}
+	d.last = record
 	return d.remember(move.Cause, record, payload)
 }
 
@@ -168,6 +179,8 @@ func (d *Draft) seal() (err error) {
 	} else {
 		d.change.Stepped = []db.Run{d.Run.Run}
 	}
+
+	d.wakeTurns()
 
 	// A run has one work row, for its earliest timer. The snapshot holds the rest.
 	fired := slices.ContainsFunc(d.change.Steps, func(s db.Step) bool { return s.Cause == api.CauseTimer })

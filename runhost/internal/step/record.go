@@ -20,6 +20,9 @@ type Record struct {
 	Gate     string         `json:"gate,omitempty"`
 	Opening  string         `json:"opening,omitempty"`
 	Delivery string         `json:"delivery,omitempty"`
+	Agent    string         `json:"agent,omitempty"`
+	// Message is the id of a Steering message.
+	Message string `json:"message,omitempty"`
 
 	Status   string          `json:"status"`
 	Value    json.RawMessage `json:"value"`

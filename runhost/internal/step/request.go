@@ -29,6 +29,9 @@ func KeyOf(parts ...string) Key {
 	return Key{ID: uuid.NewHash(sha256.New(), uuid.Nil, []byte(strings.Join(parts, "\x00")), 4)}
 }
 
+// Repeated marks a key whose event its sender may send again.
+func (k Key) Repeated() Key { return Key{k.ID, []byte{}} }
+
 // Repeatable reports whether a client may have sent the event before.
 func (k Key) Repeatable() bool { return k.Digest != nil }
 
@@ -59,6 +62,12 @@ func ReadRequest(r *service.Request) (body any, key Key, err error) {
 
 // RunID returns the run that a request's path names. What is no id is a run that does not exist.
 func RunID(r *service.Request) (uuid.UUID, error) { return ParseRunID(r.Var("run")) }
+
+// RunOf returns the run of an opening, an Effect or a Turn, whose id starts with the run's.
+func RunOf(invocation string) (uuid.UUID, error) {
+	run, _, _ := strings.Cut(invocation, ".")
+	return ParseRunID(run)
+}
 
 // ParseRunID reads a whole run id.
 func ParseRunID(text string) (uuid.UUID, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/service"
 	"jr2.local/machine"
 	"jr2.local/machine/def"
 	"jr2.local/runhost/internal/store"
@@ -34,6 +35,19 @@ func (w *Writer) Load(ctx context.Context, id uuid.UUID) (*Run, error) {
 		return nil, err
 	}
 	return w.open(ctx, row)
+}
+
+// Addressed loads the run in a request's path, if the route's rule admits the Caller to it.
+func (w *Writer) Addressed(r *service.Request) (*Run, error) {
+	id, err := RunID(r)
+	if err != nil {
+		return nil, err
+	}
+	run, err := w.Load(r.Context(), id)
+	if err != nil {
+		return nil, err
+	}
+	return run, r.Admit(run.Workflow)
 }
 
 // LoadAll reads those of the runs that exist.

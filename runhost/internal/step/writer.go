@@ -10,6 +10,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 
 	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
@@ -45,6 +46,7 @@ type Writer struct {
 	Boots    *boot.Tracker
 	Timers   *work.Queue
 	Effects  *work.Queue
+	Turns    *work.Queue
 	Looks    *work.Queue
 	// Opened may step a draft further before it commits, for the Gates that it has opened.
 	Opened func(context.Context, *Draft) error
@@ -115,7 +117,7 @@ func (w *Writer) Apply(ctx context.Context, act Act) (after Record, err error) {
 		if err := w.Commit(ctx, store.Change{}, d); err != nil {
 			return err
 		}
-		after = d.Standing()
+		after = d.last
 		return refusal
 	})
 	return after, err
@@ -165,8 +167,8 @@ func (w *Writer) committed(ctx context.Context, d *Draft) {
 			w.Effects.Begin(ctx, intent.ID, func(ctx context.Context, l work.Lease) error { return w.Send(ctx, l, intent) })
 		}
 	}
-	for _, row := range d.change.Scheduled {
-		for _, queue := range []*work.Queue{w.Timers, w.Effects, w.Looks} {
+	for _, row := range slices.Concat(d.change.Scheduled, d.change.Woken) {
+		for _, queue := range []*work.Queue{w.Timers, w.Effects, w.Looks, w.Turns} {
 			queue.Expect(row)
 		}
 	}

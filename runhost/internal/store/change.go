@@ -10,6 +10,9 @@ import (
 	"jr2.local/runhost/internal/store/db"
 )
 
+// Large is the size past which a change should commit alone, so that no step waits behind it.
+const Large = 1 << 20
+
 // Change is rows that commit together or not at all.
 type Change struct {
 	Started, Stepped []db.Run
@@ -18,7 +21,7 @@ type Change struct {
 	Opened []db.Gate
 	Closed []string
 
-	Scheduled, Dropped []db.Work
+	Scheduled, Woken, Dropped []db.Work
 
 	// Ended needs only each Effect's ID, State and Outcome.
 	Intents, Ended []db.Effect
@@ -54,6 +57,7 @@ func (c *Change) Add(other Change) {
 	c.Opened = append(c.Opened, other.Opened...)
 	c.Closed = append(c.Closed, other.Closed...)
 	c.Scheduled = append(c.Scheduled, other.Scheduled...)
+	c.Woken = append(c.Woken, other.Woken...)
 	c.Dropped = append(c.Dropped, other.Dropped...)
 	c.Intents = append(c.Intents, other.Intents...)
 	c.Ended = append(c.Ended, other.Ended...)
@@ -108,6 +112,9 @@ func (c *Change) queue(ctx context.Context, q *db.Queries) {
 	}
 	if len(c.Scheduled) > 0 {
 		_ = q.ScheduleWork(ctx, workColumns(c.Scheduled))
+	}
+	if len(c.Woken) > 0 {
+		_ = q.WakeWork(ctx, db.WakeWorkParams(workColumns(c.Woken)))
 	}
 	if len(c.Dropped) > 0 {
 		dropped := workColumns(c.Dropped)

@@ -9,7 +9,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -76,10 +78,14 @@ func (q *Queue) Serve(s *service.Service, handle Handler) {
 	s.Go(func(ctx context.Context) {
 		defer q.close()
 		for {
+			leases, wait := q.claim(ctx, q.room())
+			for _, l := range leases {
+				q.start(context.WithoutCancel(ctx), l, handle)
+			}
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(q.claim(ctx, handle)):
+			case <-time.After(wait):
 			case <-q.wake:
 			}
 		}
@@ -123,28 +129,61 @@ func (q *Queue) Postpone(ctx context.Context, l Lease, until time.Time) error {
 	return q.store.PostponeWork(ctx, db.PostponeWorkParams{Kind: q.kind, ID: l.ID, Lease: l.Number, DueAt: until})
 }
 
-// claim starts what is due, and returns how long to wait before the next claim.
-func (q *Queue) claim(ctx context.Context, handle Handler) time.Duration {
+// Take leases due rows for a holder in another process, which must [Queue.Renew] them. It waits for
+// some, until patience or ctx ends or stop is closed.
+func (q *Queue) Take(ctx context.Context, room int, patience time.Duration, stop <-chan struct{}) []Lease {
+	for giveUp := time.After(patience); ; {
+		leases, wait := q.claim(ctx, room)
+		if len(leases) > 0 {
+			return leases
+		}
+		select {
+		case <-time.After(wait):
+		case <-q.wake:
+		case <-giveUp:
+			return nil
+		case <-ctx.Done():
+			return nil
+		case <-stop:
+			return nil
+		}
+	}
+}
+
+// Renew extends leases in one statement, and returns those that still hold.
+func (q *Queue) Renew(ctx context.Context, leases []Lease) (kept []Lease, err error) {
+	asked := db.RenewWorkParams{Kind: q.kind, Term: Term}
+	for _, l := range leases {
+		asked.ID, asked.Lease = append(asked.ID, l.ID), append(asked.Lease, l.Number)
+	}
+	rows, err := q.store.RenewWork(ctx, asked)
+	for _, row := range rows {
+		kept = append(kept, Lease{row.ID, row.Lease})
+	}
+	return kept, err
+}
+
+// claim leases up to room rows that are due, and says how long to wait before the next claim.
+func (q *Queue) claim(ctx context.Context, room int) (leases []Lease, wait time.Duration) {
 	next, err := q.store.NextWork(ctx, q.kind)
-	page := min(q.room(), claimPage)
-	if err != nil || page <= 0 {
-		return pollPeriod
+	if err != nil || room <= 0 {
+		return nil, pollPeriod
 	}
 	if wait := next.Sub(q.store.Now()); wait > 0 {
-		return min(wait, pollPeriod)
+		return nil, min(wait, pollPeriod)
 	}
-	rows, err := q.store.ClaimWork(ctx, db.ClaimWorkParams{Kind: q.kind, Term: Term, Page: int64(page)})
+	rows, err := q.store.ClaimWork(ctx, db.ClaimWorkParams{Kind: q.kind, Term: Term, Page: int64(min(room, claimPage))})
 	if err != nil {
-		return pollPeriod
+		return nil, pollPeriod
+	}
+	if len(rows) == 0 {
+		return nil, 5 * time.Millisecond // Another replica has the row locked, or this clock is a moment ahead.
 	}
 	for _, row := range rows {
 		lateness.WithLabelValues(q.kind).Observe(max(0, q.store.Now().Sub(row.DueAt).Seconds()))
-		q.start(context.WithoutCancel(ctx), Lease{row.ID, row.Lease}, handle)
+		leases = append(leases, Lease{row.ID, row.Lease})
 	}
-	if len(rows) == 0 {
-		return 5 * time.Millisecond // Another replica has the row locked, or this clock is a moment ahead.
-	}
-	return 0
+	return leases, 0
 }
 
 func (q *Queue) poll() {
@@ -198,25 +237,20 @@ func (q *Queue) release(l Lease) {
 	}
 }
 
-// renew extends every lease in one statement, and stops the work on those that are lost.
+// renew extends this replica's leases, and stops the work on those that are lost.
 func (q *Queue) renew(ctx context.Context) {
-	asked := db.RenewWorkParams{Kind: q.kind, Term: Term}
-	lost := map[Lease]context.CancelFunc{}
 	q.mu.Lock()
-	for l, cancel := range q.held {
-		asked.ID, asked.Lease = append(asked.ID, l.ID), append(asked.Lease, l.Number)
-		lost[l] = cancel
-	}
+	lost := maps.Clone(q.held)
 	q.mu.Unlock()
 	if len(lost) == 0 {
 		return
 	}
-	kept, err := q.store.RenewWork(ctx, asked)
+	kept, err := q.Renew(ctx, slices.Collect(maps.Keys(lost)))
 	if err != nil {
 		return // The work goes on: whatever needs the lease checks it as it writes.
 	}
-	for _, row := range kept {
-		delete(lost, Lease{row.ID, row.Lease})
+	for _, l := range kept {
+		delete(lost, l)
 	}
 	for _, cancel := range lost {
 		cancel()

@@ -253,3 +253,27 @@ func (q *Queries) UpdateRuns(ctx context.Context, arg UpdateRunsParams) error {
 	)
 	return err
 }
+
+const wakeWork = `-- name: WakeWork :exec
+INSERT INTO work (kind, id, due_at, lease)
+SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::timestamptz[]), unnest($4::bigint[])
+ON CONFLICT DO NOTHING
+`
+
+type WakeWorkParams struct {
+	Kind  []string
+	ID    []string
+	DueAt []time.Time
+	Lease []int64
+}
+
+// Waking a row that exists leaves it with whoever holds it.
+func (q *Queries) WakeWork(ctx context.Context, arg WakeWorkParams) error {
+	_, err := q.db.Exec(ctx, wakeWork,
+		arg.Kind,
+		arg.ID,
+		arg.DueAt,
+		arg.Lease,
+	)
+	return err
+}

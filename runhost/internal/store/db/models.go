@@ -27,6 +27,19 @@ type Audit struct {
 	Payload  []byte
 }
 
+type Conversation struct {
+	ID        string
+	RunID     uuid.UUID
+	Agent     string
+	Continues bool
+	BeganAt   time.Time
+	LastSeq   int64
+	LogBytes  int64
+	Bytes     int64
+	Cut       bool
+	Swept     bool
+}
+
 type Delivery struct {
 	ID         uuid.UUID
 	Origin     uuid.UUID
@@ -64,6 +77,17 @@ type Effect struct {
 	Request    []byte
 }
 
+type Entry struct {
+	Conversation string
+	Seq          int64
+	At           time.Time
+	Turn         string
+	Kind         string
+	Call         string
+	Text         []byte
+	State        []byte
+}
+
 type Gate struct {
 	Opening  string
 	RunID    uuid.UUID
@@ -84,6 +108,16 @@ type Mail struct {
 	Key      []byte
 	At       time.Time
 	Delivery uuid.UUID
+}
+
+type Message struct {
+	RunID     uuid.UUID
+	ID        string
+	At        time.Time
+	Kind      string
+	Recipient string
+	Heard     bool
+	Body      []byte
 }
 
 type Refusal struct {
@@ -124,6 +158,18 @@ type Step struct {
 type Take struct {
 	RunID  uuid.UUID
 	Origin uuid.UUID
+}
+
+type Turn struct {
+	ID      string
+	RunID   uuid.UUID
+	Agent   string
+	Model   string
+	Trace   string
+	BeganAt time.Time
+	Input   int64
+	Output  int64
+	Cached  int64
 }
 
 type Work struct {

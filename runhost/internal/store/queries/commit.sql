@@ -44,6 +44,12 @@ INSERT INTO work (kind, id, due_at, lease)
 SELECT unnest(@kind::text[]), unnest(@id::text[]), unnest(@due_at::timestamptz[]), unnest(@lease::bigint[])
 ON CONFLICT (kind, id) DO UPDATE SET due_at = excluded.due_at, lease = excluded.lease;
 
+-- name: WakeWork :exec
+-- Waking a row that exists leaves it with whoever holds it.
+INSERT INTO work (kind, id, due_at, lease)
+SELECT unnest(@kind::text[]), unnest(@id::text[]), unnest(@due_at::timestamptz[]), unnest(@lease::bigint[])
+ON CONFLICT DO NOTHING;
+
 -- name: DropWork :exec
 DELETE FROM work
 USING (SELECT unnest(@kind::text[]) AS kind, unnest(@id::text[]) AS id) w

@@ -60,5 +60,9 @@ WITH old AS (
 old_steps AS (DELETE FROM steps WHERE run_id IN (SELECT id FROM old)),
 old_effects AS (DELETE FROM effects WHERE run_id IN (SELECT id FROM old)),
 old_takes AS (DELETE FROM takes WHERE run_id IN (SELECT id FROM old)),
+old_turns AS (DELETE FROM turns WHERE run_id IN (SELECT id FROM old)),
+old_messages AS (DELETE FROM messages WHERE run_id IN (SELECT id FROM old)),
+old_conversations AS (DELETE FROM conversations WHERE run_id IN (SELECT id FROM old) RETURNING conversations.id),
+old_entries AS (DELETE FROM entries WHERE conversation IN (SELECT id FROM old_conversations)),
 old_runs AS (DELETE FROM runs WHERE id IN (SELECT id FROM old))
 SELECT count(*) FROM old;

@@ -46,7 +46,7 @@ type EffectStart struct {
 	Run  string `json:"run"`
 	Slot string `json:"slot"`
 	Kind string `json:"kind"`
-	// Timeout is in milliseconds.
+	// Timeout is in milliseconds. It is 0 for an mcp Effect that takes its server's.
 	Timeout int64           `json:"timeout"`
 	Request json.RawMessage `json:"request"`
 }

@@ -9,6 +9,7 @@ import (
 	"jr2.local/effector/internal/httpcall"
 	"jr2.local/effector/internal/kind"
 	"jr2.local/effector/internal/mac"
+	"jr2.local/effector/internal/mcpcall"
 	"jr2.local/kit/api"
 	"jr2.local/kit/service"
 )
@@ -16,6 +17,7 @@ import (
 // kinds lists the kinds of Effect that the effector runs.
 var kinds = map[string]kind.Prepare{
 	"http": httpcall.Prepare,
+	"mcp":  mcpcall.Prepare,
 }
 
 // Setup mounts the effector's routes.

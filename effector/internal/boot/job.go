@@ -2,6 +2,7 @@ package boot
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -66,12 +67,15 @@ func (e effect) prepare(prepare kind.Prepare) (kind.Call, error) {
 	switch {
 	case prepare == nil:
 		return kind.Call{}, fmt.Errorf("this effector has no kind %q", e.Kind)
-	case e.Timeout <= 0:
-		return kind.Call{}, errors.New("the Effect has no timeout")
 	case len(e.Request) > api.MaxEffectRequest:
 		return kind.Call{}, fmt.Errorf("the request is larger than %d bytes", api.MaxEffectRequest)
 	}
-	return prepare(e.fence, e.Request)
+	call, err := prepare(e.fence, e.Request)
+	call.Timeout = cmp.Or(milliseconds(e.Timeout), call.Timeout)
+	if err == nil && call.Timeout <= 0 {
+		err = errors.New("the Effect has no timeout")
+	}
+	return call, err
 }
 
 func (e effect) run(ctx context.Context, call kind.Call) []byte {
@@ -79,7 +83,7 @@ func (e effect) run(ctx context.Context, call kind.Call) []byte {
 		service.RunAttribute.String(e.Run), attribute.String("jr2.effect.id", e.ID), attribute.String("jr2.effect.kind", e.Kind),
 	))
 	defer span.End()
-	ctx, cancel := context.WithTimeout(ctx, milliseconds(e.Timeout))
+	ctx, cancel := context.WithTimeout(ctx, call.Timeout)
 	defer cancel()
 	running.Inc()
 	defer running.Dec()

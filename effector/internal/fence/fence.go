@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"jr2.local/kit/config"
+	"jr2.local/kit/mcpclient"
 	"jr2.local/kit/secret"
 )
 
@@ -22,11 +23,12 @@ type Fence struct {
 
 	settings config.Effector
 	secrets  map[string]secret.Value
+	servers  map[string]*mcpclient.Server
 }
 
 // Load reads the effector's files. It refuses a config that names a secret with no file.
 func Load(files config.Files) (*Fence, error) {
-	f := &Fence{secrets: map[string]secret.Value{}}
+	f := &Fence{secrets: map[string]secret.Value{}, servers: map[string]*mcpclient.Server{}}
 	if err := files.Decode(config.SettingsFile, &f.settings); err != nil {
 		return nil, err
 	}
@@ -52,7 +54,18 @@ func Load(files config.Files) (*Fence, error) {
 		}
 	}
 	f.Scrubber = secret.NewScrubber(slices.Collect(maps.Values(f.secrets))...)
+	for name, declared := range f.settings.Servers {
+		f.servers[name] = mcpclient.NewServer(declared, files, f.TLS, f.Scrubber)
+	}
 	return f, nil
+}
+
+// Server returns an MCP server that Effects may call.
+func (f *Fence) Server(name string) (*mcpclient.Server, error) {
+	if f.servers[name] == nil {
+		return nil, fmt.Errorf("the fence has no MCP server %q", name)
+	}
+	return f.servers[name], nil
 }
 
 // Admit returns the named secrets, if one target lets them all go to origin.

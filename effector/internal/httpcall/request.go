@@ -1,7 +1,6 @@
 package httpcall
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -13,13 +12,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"jr2.local/effector/internal/kind"
 	"jr2.local/kit/api"
 	"jr2.local/kit/secret"
-)
-
-const (
-	defaultMaxBody = 64 << 10
-	largestMaxBody = 4 << 20
 )
 
 // reserved lists the headers that say where a request goes, where it ends, or what becomes of its
@@ -61,17 +56,13 @@ type basic struct {
 type secrets = map[string]secret.Value
 
 func decode(data json.RawMessage) (*request, error) {
-	r := &request{MaxBody: defaultMaxBody}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(r); err != nil {
-		return nil, fmt.Errorf("the request is unreadable: %w", err)
+	r := &request{}
+	if err := kind.Decode(data, r, &r.MaxBody); err != nil {
+		return nil, err
 	}
 	switch {
 	case !httpguts.ValidHeaderFieldName(r.Method) || strings.EqualFold(r.Method, http.MethodConnect): // Both are tokens.
 		return nil, fmt.Errorf("the method %q is not allowed", r.Method)
-	case r.MaxBody < 0 || r.MaxBody > largestMaxBody:
-		return nil, fmt.Errorf("maxBody must be from 0 to %d", largestMaxBody)
 	case slices.ContainsFunc(r.parts(), func(p part) bool { return p.Text != "" && p.Secret != "" }):
 		return nil, errors.New("a part is both text and a secret")
 	}

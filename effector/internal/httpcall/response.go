@@ -8,12 +8,12 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"jr2.local/effector/internal/kind"
 	"jr2.local/kit/secret"
 )
 
@@ -40,8 +40,8 @@ func describe(response *http.Response, maxBody int, scrubber *secret.Scrubber) m
 	if charset, ok := textCharset(response.Header, b.head); ok {
 		text, scrubbed := b.text(charset, scrubber)
 		truncated = !b.whole() || len(scrubbed) > maxBody
-		fields["body"] = cut(scrubbed, maxBody)
-		if value, ok := readJSON(text, scrubber); ok && !truncated {
+		fields["body"] = secret.Cut(scrubbed, maxBody)
+		if value, ok := kind.ReadJSON(text, scrubber); ok && !truncated {
 			fields["json"] = value
 		}
 	}
@@ -117,15 +117,4 @@ func toUTF8(raw, charset string) string {
 	}
 	text, _, _ := transform.String(unicode.BOMOverride(encoding.NewDecoder()), raw) // Bad bytes become U+FFFD.
 	return text
-}
-
-// cut returns at most limit bytes of text, in whole characters.
-func cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
 }

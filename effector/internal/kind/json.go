@@ -1,4 +1,4 @@
-package httpcall
+package kind
 
 import (
 	"encoding/json"
@@ -12,9 +12,9 @@ import (
 // maxDepth leaves room for the output and its event within the nesting that a run can hold.
 const maxDepth = 60
 
-// readJSON returns the scrubbed value of text, if that is JSON that a run can hold. It scrubs the
+// ReadJSON returns the scrubbed value of text, if that is JSON that a run can hold. It scrubs the
 // value and not the text, where a replacement could break the syntax.
-func readJSON(text string, scrubber *secret.Scrubber) (any, bool) {
+func ReadJSON(text string, scrubber *secret.Scrubber) (any, bool) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	var value any

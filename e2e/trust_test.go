@@ -42,7 +42,7 @@ func TestAClientsOwnCallerHeaderHasNoEffect(t *testing.T) {
 	behindEnvoy := system.Client{URL: "http://" + w.processes("runhost")[0].Address}.With(caller.Header, signed)
 	equal(t, "status of the signed header at runhost itself", w.do(behindEnvoy, "GET", api.GetRun.URL(run), "").Status, http.StatusOK)
 
-	fill := strings.NewReplacer("{workflow}", "approval", "{run}", run, "{gate}", "review", "{hook}", "github")
+	fill := strings.NewReplacer("{workflow}", "approval", "{run}", run, "{gate}", "review", "{hook}", "github", "{server}", "tracker")
 	bodies := map[*api.Route]string{api.AnswerGate: `{"type": "approve"}`, api.CancelRun: `{"type": "CANCEL"}`}
 	clients := map[string]system.Client{"no token": {URL: w.dev.URL}, "another Workflow's token": w.as("bystander")}
 	for _, route := range api.Routes() {

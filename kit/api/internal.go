@@ -46,6 +46,11 @@ var (
 	ProbeModel  = Op[ModelQuery, Probe]{internal("POST", "/probe", Harness, Converge, smallMessage)}
 	ProbeServer = Op[ToolQuery, Probe]{internal("POST", "/probe", Mcpbroker, Converge, smallMessage)}
 
+	// GetBrokerBoot answers a BrokerBoot to anyone, or 503 during a drain.
+	GetBrokerBoot = internal("GET", "/boot", Mcpbroker, Harness, 0)
+	// AskServer is MCP's Streamable HTTP. Its rule is a grant, as the bearer, and not a signature.
+	AskServer = internal("POST", "/mcp/{server}", Mcpbroker, Harness, MaxEffectRequest)
+
 	PollBoot    = Op[BootQuery, Boot]{internal("POST", "/boot", Effector, Runhost, smallMessage)}
 	StartEffect = Op[EffectStart, EffectState]{internal("POST", "/effects/start", Effector, Runhost, MaxEffectRequest+smallMessage)}
 	StopEffect  = Op[EffectStop, EffectState]{internal("POST", "/effects/stop", Effector, Runhost, smallMessage)}

@@ -111,6 +111,11 @@ type ToolCall struct {
 	Boot string `json:"boot"`
 }
 
+// BrokerBoot names one life of one mcpbroker process.
+type BrokerBoot struct {
+	Boot string `json:"boot"`
+}
+
 // Tokens counts a model's tokens. Input includes those read from and written to the cache.
 type Tokens struct {
 	Input  int64 `json:"input"`

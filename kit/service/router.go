@@ -89,6 +89,11 @@ func HandleStream[Q, A any](s *Service, op api.Op[Q, A], handle func(context.Con
 	s.handlers[op.Route] = wire.StreamHandler(s.wireServer, op, handle)
 }
 
+// HandlePlain mounts an internal route whose requests are not signed. handle applies the route's rule.
+func (s *Service) HandlePlain(route *api.Route, handle func(http.ResponseWriter, *http.Request) error) {
+	s.handlers[route] = handle
+}
+
 // routers builds both ports' routers in the table's order. public is nil for a service that Envoy
 // does not reach.
 func (s *Service) routers() (public, internal http.Handler, err error) {

@@ -153,10 +153,12 @@ func FuzzBuild(f *testing.F) {
 
 func buildsOrReports(t *testing.T, text string) {
 	built, problems := assembly.Build(assembly.Source{
-		Secrets: []string{"PAY_TOKEN", "CHAT_PATH", "CHAT_PASSWORD"},
-		Files:   map[string][]byte{"workflows/w.yaml": []byte(text), "workflows/_pay.yaml": read(t, "shop/workflows/_pay.yaml")},
+		Secrets:   []string{"PAY_TOKEN", "CHAT_PATH", "CHAT_PASSWORD"},
+		Providers: []string{"local"}, Servers: []string{"everything"},
+		Files: map[string][]byte{"workflows/w.yaml": []byte(text), "workflows/_pay.yaml": read(t, "shop/workflows/_pay.yaml")},
 	})
 	built.Placements()
+	built.Agents()
 	gate.Names(built.Workflows["w"])
 	if problems.HasErrors() {
 		return
@@ -174,10 +176,10 @@ func buildsOrReports(t *testing.T, text string) {
 
 func TestNoMisplacedValueCrashesTheLoader(t *testing.T) {
 	t.Parallel()
-	for _, file := range []string{"order", "_pay"} {
+	for _, file := range []string{"shop/workflows/order", "shop/workflows/_pay", "desk/workflows/ticket"} {
 		turn := 0
 		var problems source.Problems
-		root := source.Parse(file, read(t, "shop/workflows/"+file+".yaml"), &problems)
+		root := source.Parse(file, read(t, file+".yaml"), &problems)
 		var visit func(n *source.Node)
 		visit = func(n *source.Node) {
 			original := *n

@@ -17,7 +17,7 @@ output: {twice: "{{ input.n * 2 }}"}
 `
 
 func check(text string) source.Problems {
-	_, problems := assembly.Build(assembly.Source{Secrets: []string{"TOKEN"}, Files: map[string][]byte{
+	_, problems := assembly.Build(assembly.Source{Secrets: []string{"TOKEN"}, Providers: []string{"local"}, Servers: []string{"docs"}, Files: map[string][]byte{
 		"workflows/w.yaml": []byte(text), "workflows/_child.yaml": []byte(childMachine),
 	}})
 	return problems
@@ -109,11 +109,16 @@ func TestEachMistakeIsOneProblemAtItsPlace(t *testing.T) {
 		{child + inA + "invoke: {src: c, input: {n: »x}}", `expected an integer, found a string`},
 		{child + inA + "invoke: {src: c, input: {n: 1}, onDone: {guard: event.output.»twise > 1}}", `unknown field "twise"; did you mean "twice"?`},
 	} {
-		before, after, _ := strings.Cut(tc[0], "»")
-		want := fmt.Sprintf("workflows/w.yaml:%d:%d: %s", strings.Count(before, "\n")+1, len(before)-strings.LastIndex(before, "\n"), tc[1])
-		if problems := check(before + after); len(problems) != 1 || !strings.HasPrefix(problems.String(), want) || problems[0].Suggestion == "" {
-			t.Errorf("%s\n got %s\nwant %s", tc[0], problems, want)
-		}
+		wantOneProblem(t, tc[0], tc[1])
+	}
+}
+
+func wantOneProblem(t *testing.T, marked, message string) {
+	t.Helper()
+	before, after, _ := strings.Cut(marked, "»")
+	want := fmt.Sprintf("workflows/w.yaml:%d:%d: %s", strings.Count(before, "\n")+1, len(before)-strings.LastIndex(before, "\n"), message)
+	if problems := check(before + after); len(problems) != 1 || !strings.HasPrefix(problems.String(), want) || problems[0].Suggestion == "" {
+		t.Errorf("%s\n got %s\nwant %s", marked, problems, want)
 	}
 }
 

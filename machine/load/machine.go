@@ -58,8 +58,9 @@ func (l *Loader) compile(file string) *def.Machine {
 	c.deriveMenus()
 	c.measure()
 	if l.Checking {
-		c.checkRules(!l.Problems[known:].HasErrors())
-		c.checkTypes(f, !l.Problems[known:].HasErrors())
+		sound := !l.Problems[known:].HasErrors()
+		c.checkRules(sound)
+		c.checkTypes(f, sound)
 	}
 	return m
 }

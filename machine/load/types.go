@@ -31,6 +31,7 @@ type scope struct {
 
 func (c *compiler) checkTypes(top source.Fields, sound bool) {
 	tc := &typeChecker{compiler: c, causes: findCauses(c.m), scopes: map[string]*scope{}, outputs: map[*expr.Template]*expr.Type{}}
+	known := len(*c.Rules)
 	tc.shared = Scope(c.m.Input.Type())
 	tc.context = expr.Object(c.Check(c.m.Context, tc.shared, expr.Any).Fields)
 	if n := top["context"]; !n.IsNull() && n.Kind != source.Mapping {
@@ -53,7 +54,8 @@ func (c *compiler) checkTypes(top source.Fields, sound bool) {
 		tc.state(s)
 	}
 	tc.output()
-	if sound {
+	// A misspelt field would also be a param that nothing reads.
+	if sound && !(*c.Rules)[known:].HasErrors() {
 		tc.checkParamsRead()
 	}
 }

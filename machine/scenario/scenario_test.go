@@ -11,6 +11,7 @@ import (
 func TestEveryKindOfStep(t *testing.T) {
 	t.Parallel()
 	runInstance(t, "../assembly/testdata/shop", "PAY_TOKEN", "CHAT_PATH", "CHAT_PASSWORD")
+	runInstance(t, "../assembly/testdata/desk")
 }
 
 const workflow = `
@@ -26,8 +27,8 @@ states:
   c: {after: {0: {target: c, reenter: true}}}
 `
 
-func build(tb testing.TB) *assembly.Assembly {
-	a, problems := assembly.Build(assembly.Source{Files: map[string][]byte{"workflows/w.yaml": []byte(workflow)}})
+func build(tb testing.TB, text string) *assembly.Assembly {
+	a, problems := assembly.Build(assembly.Source{Files: map[string][]byte{"workflows/w.yaml": []byte(text)}, Providers: []string{"p"}, Servers: []string{"s"}})
 	if len(problems) > 0 {
 		tb.Fatal(problems)
 	}
@@ -37,7 +38,7 @@ func build(tb testing.TB) *assembly.Assembly {
 func TestFailuresAndProblemsSayWhereAndWhy(t *testing.T) {
 	t.Parallel()
 	const toB = "answer: {gate: a, event: {type: go}}\n- "
-	a := build(t)
+	a := build(t, workflow)
 	for _, tc := range [][2]string{
 		{"expect: {status: done, value: b, context: {n: 1}}", `4:5: step 1 (expect): status: expected "done", got "active"; value: expected "b", got "a"; context.n: expected 1, got 0`},
 		{"expect: {gates: [], output: 1, fault: x}", `4:5: step 1 (expect): output: expected 1, got null; fault: expected "x", got ""; gates: expected [], got ["a"]`},
@@ -61,18 +62,53 @@ func TestFailuresAndProblemsSayWhereAndWhy(t *testing.T) {
 		{"deliver: {kind: github, key: push, payload: {}}", `4:34: no Gate slot has a handler for github "push"`},
 		{"advance: soon", `4:14: "soon" is not a duration`},
 	} {
-		results, problems := scenario.Run(a, "workflows/w.test.yaml", []byte("tests:\n- name: t\n  steps:\n  - "+strings.ReplaceAll(tc[0], "\n", "\n  ")))
-		if len(results) == 1 && results[0].Failure != nil {
-			problems = append(problems, *results[0].Failure)
-		}
-		if got := strings.TrimPrefix(problems.String(), "workflows/w.test.yaml:"); !strings.HasPrefix(got, tc[1]) || (got == "") != (tc[1] == "") {
-			t.Errorf("%s\n got %s\nwant %s", tc[0], got, tc[1])
-		}
+		wantFailure(t, a, tc)
+	}
+}
+
+func TestAgentStepsSayWhereAndWhy(t *testing.T) {
+	t.Parallel()
+	a := build(t, `
+events: {go: {}}
+actors:
+  bot: {agent: {model: p/m, workspace: none}}
+  doc: {mcp: {server: s, read: "doc://1"}}
+invoke: {src: bot, input: {prompt: hi}}
+on: {agent.fault: {}}
+initial: a
+states: {a: {on: {go: b}}, b: {invoke: {src: doc, onDone: a}}}
+`)
+	const toB = "pick: {agent: bot, event: {type: go}}\n- "
+	for _, tc := range [][2]string{
+		{"pick: {agent: bto, event: {type: go}}", `4:5: step 1 (pick): expected the Turn of "bto", got ["bot"]`},
+		{"pick: {agent: bot, event: {type: go}, refused: true}", `4:5: step 1 (pick): expected the run to refuse "go", but it took it`},
+		{toB + "pick: {agent: bot, event: {type: go}}", `5:5: step 2 (pick): the run does not take "go" now: the pick "go" is outstanding`},
+		{toB + "expect: {agents: {bot: {answer: 1}}}", `5:5: step 2 (expect): agents.bot.answer: expected 1, but no pick has its answer`},
+		{toB + "expect: {agents: {bot: {allowed: [go], outstanding: null}}}", `5:5: step 2 (expect): agents.bot.outstanding: expected null, got "go"; agents.bot.allowed: expected ["go"], got []`},
+		{toB + "settle: {slot: doc, output: {outcome: returned, isError: true}}", `5:5: step 2 (settle): the outcome returned has no "isError"`},
+		{"expect: {agents: {bot: {prompt: ho, open: false, steering: [x]}}}", `4:5: step 1 (expect): agents.bot.prompt: expected "ho", got "hi"; agents.bot.open: expected false, got true; agents.bot.steering: expected ["x"], got []`},
+		{"expect: {agents: {bto: {open: false}}}", `4:5: step 1 (expect): agents: expected the Agent "bto", got ["bot"]`},
+		{"fault: {agent: bot, reason: x}\n- expect: {agents: {bot: {allowed: []}}}", `5:5: step 2 (expect): agents: expected the Turn of "bot", got []`},
+		{"expect: {agents: {bot: {}}}", `4:28: this Agent names nothing`},
+	} {
+		wantFailure(t, a, tc)
+	}
+}
+
+// wantFailure plays steps, and compares the start of what goes wrong.
+func wantFailure(t *testing.T, a *assembly.Assembly, tc [2]string) {
+	t.Helper()
+	results, problems := scenario.Run(a, "workflows/w.test.yaml", []byte("tests:\n- name: t\n  steps:\n  - "+strings.ReplaceAll(tc[0], "\n", "\n  ")))
+	if len(results) == 1 && results[0].Failure != nil {
+		problems = append(problems, *results[0].Failure)
+	}
+	if got := strings.TrimPrefix(problems.String(), "workflows/w.test.yaml:"); !strings.HasPrefix(got, tc[1]) || (got == "") != (tc[1] == "") {
+		t.Errorf("%s\n got %s\nwant %s", tc[0], got, tc[1])
 	}
 }
 
 func FuzzRun(f *testing.F) {
-	a := build(f)
+	a := build(f, workflow)
 	f.Add("tests: [{name: t, run: {startedBy: a}, steps: [{answer: {gate: a, event: {type: go}}}, {expect: {requests: {call: {query: {}}}}}, " +
 		"{settle: {slot: call, output: {outcome: response, headers: {}}}}, {advance: 1s}]}]")
 	f.Fuzz(func(t *testing.T, text string) {

@@ -112,7 +112,7 @@ func TestAnEventBelongsToTheNearestParty(t *testing.T) {
 	h.wantText(h.allowed("a"), "[ask work nap idle crash leave]")
 	h.wantText(eventNames(h.live("top")), "[ping poke]")
 	id := h.live("a").ID
-	h.wantText(h.try(machine.Pick{From: id, Type: "wrok"}), `agent "bot" does not accept the event "wrok"; did you mean "work"?`)
+	h.wantText(h.try(machine.Pick{From: id, Type: "worm"}), `agent "bot" does not accept the event "worm"; did you mean "work"?`)
 	h.wantText(h.try(machine.Pick{From: id, Type: "back"}), `the run does not take "back" now: it belongs to another Turn`)
 	for _, ev := range []machine.Event{machine.Send{From: id, Type: "idle"}, machine.Pick{From: h.live("top").ID, Type: "ping"}, machine.PartyFault{From: "r.9"}} {
 		if err := h.try(ev); !errors.Is(err, machine.ErrNotRunning) {

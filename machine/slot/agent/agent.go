@@ -19,7 +19,7 @@ import (
 
 const kindName = "agent"
 
-// AllTools, as the only one of a [Server]'s Tools, allows every tool.
+// AllTools allows every tool, as the only one of a [Server]'s Tools.
 const AllTools = "*"
 
 var (

@@ -1,13 +1,15 @@
-// Package feed serves runs and Workflows as server-sent events.
+// Package feed serves runs, Workflows and conversations as server-sent events.
 //
 // Frames are rows that runhost keeps. All readers of one run or Workflow share a topic, whose
 // poller reads those rows by cursor. Redis only tells a poller when to look.
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 	"time"
 
 	"jr2.local/kit/api"
@@ -41,11 +43,17 @@ func Mount(ctx context.Context, s *service.Service, timing Timing) error {
 	s.Handle(api.FollowRun, h.followRun)
 	s.Handle(api.ObserveRun, h.observeRun)
 	s.Handle(api.FollowWorkflow, h.followWorkflow)
+	s.Handle(api.FollowConversation, h.followConversation)
 	return nil
 }
 
 func (h *hub) followRun(w http.ResponseWriter, r *service.Request) error {
-	first, leave, err := h.join(r.Context(), subject{run: r.Var("run")})
+	return h.followWhole(w, r, nil)
+}
+
+// followWhole serves a feed that needs the read scope on its run's Workflow.
+func (h *hub) followWhole(w http.ResponseWriter, r *service.Request, at seat) error {
+	first, leave, err := h.join(r.Context(), subject{run: r.Var("run")}, at)
 	defer leave()
 	if err != nil {
 		return err
@@ -59,7 +67,7 @@ func (h *hub) followRun(w http.ResponseWriter, r *service.Request) error {
 // observeRun gives one answer for a run that is unknown, ended or of another Workflow, so that a
 // scope on one Workflow tells nothing of the others' runs.
 func (h *hub) observeRun(w http.ResponseWriter, r *service.Request) error {
-	first, leave, err := h.join(r.Context(), subject{run: r.Var("run")})
+	first, leave, err := h.join(r.Context(), subject{run: r.Var("run")}, nil)
 	defer leave()
 	if notFound(err) || err == nil && (first.ended || first.workflow != r.Var("workflow")) {
 		return api.Errorf(http.StatusNotFound, "Workflow %q has no live run %q", r.Var("workflow"), r.Var("run"))
@@ -71,12 +79,21 @@ func (h *hub) observeRun(w http.ResponseWriter, r *service.Request) error {
 }
 
 func (h *hub) followWorkflow(w http.ResponseWriter, r *service.Request) error {
-	first, leave, err := h.join(r.Context(), subject{workflow: r.Var("workflow")})
+	first, leave, err := h.join(r.Context(), subject{workflow: r.Var("workflow")}, nil)
 	defer leave()
 	if err != nil {
 		return err
 	}
 	return h.stream(w, r, first, observedView)
+}
+
+func (h *hub) followConversation(w http.ResponseWriter, r *service.Request) error {
+	after, err := strconv.ParseInt(cmp.Or(r.URL.Query().Get("after"), "0"), 10, 64)
+	if err != nil || after < 0 {
+		return api.Errorf(http.StatusBadRequest, "after must be the seq of an entry")
+	}
+	query := api.ConversationFeedQuery{Run: r.Var("run"), Conversation: r.Var("conversation"), Cursor: after}
+	return h.followWhole(w, r, &conversationSource{runhost: h.service.Wire(), query: query})
 }
 
 func notFound(err error) bool {

@@ -40,6 +40,23 @@ func TestEachReaderSeesItsOwnViewOfARunToItsEnd(t *testing.T) {
 	servicetest.Eventually(t, "no poller is left", func() bool { return metric(t, "jr2_feed_topics")+metric(t, "jr2_feeds_open") == 0 })
 }
 
+func TestEachReaderOfAConversationGetsEveryEntryAfterItsOwnCursor(t *testing.T) {
+	w := newWorld(t, untimed)
+	const path = "/runs/r1/conversations/r1%2Ftriager/events"
+	reader := holder(caller.Read, "release")
+	early := w.get(path, reader)
+	w.step(status(2), status(3), status(4), status(5), status(6))
+	early.expect(wholeStatus(1), wholeStatus(2), wholeStatus(3), wholeStatus(4), wholeStatus(5), wholeStatus(6))
+	late := w.get(path+"?after=3", reader)
+	late.expect(wholeStatus(4), wholeStatus(5), wholeStatus(6))
+
+	w.change(func() { w.log, w.ended = append(w.log, status(7)), true })
+	w.step()
+	early.expect(wholeStatus(7), end)
+	late.expect(wholeStatus(7), end)
+	servicetest.Eventually(t, "no poller is left", func() bool { return metric(t, "jr2_feed_topics") == 0 })
+}
+
 func TestAFeedNeedsItsScopeOnTheRunsOwnWorkflow(t *testing.T) {
 	w := newWorld(t, untimed)
 	stranger := caller.Caller{Record: caller.Record{Via: caller.ViaNone}, Observer: true}
@@ -56,6 +73,8 @@ func TestAFeedNeedsItsScopeOnTheRunsOwnWorkflow(t *testing.T) {
 		{"/runs/r1/events", stranger, http.StatusForbidden, `"scope":"read"`},
 		{"/runs/r1/events", expired, http.StatusUnauthorized, "unauthorized"},
 		{"/runs/r2/events", caller.Instance(), http.StatusNotFound, `{"error":"no run \"r2\""}`},
+		{"/runs/r1/conversations/c/events", holder(caller.Read, "triage"), http.StatusForbidden, `"scope":"read","workflow":"release"`},
+		{"/runs/r1/conversations/c/events?after=x", caller.Instance(), http.StatusBadRequest, "after must be"},
 		{"/workflows/release/events", holder(caller.Read, "triage"), http.StatusForbidden, `"workflow":"release"`},
 		{"/workflows/release/events", stranger, http.StatusOK, runs(1)},
 		{"/workflows/release/runs/r1/events", holder(caller.Read, "triage"), http.StatusForbidden, `"workflow":"release"`},

@@ -24,11 +24,15 @@ const (
 )
 
 var openTopics = promauto.NewGauge(prometheus.GaugeOpts{
-	Name: "jr2_feed_topics", Help: "Runs and Workflows that have a reader, and so a poller.",
+	Name: "jr2_feed_topics", Help: "Pollers: one for each run or Workflow that has a reader, and one for each reader of a conversation.",
 })
 
 // subject is a run or a Workflow.
 type subject struct{ run, workflow string }
+
+// seat tells apart the topics that one subject's wake-ups reach. The readers of the subject itself
+// share the nil seat. A conversation's reader has a cursor of its own, and so a seat of its own.
+type seat = *conversationSource
 
 // hub holds a topic for each subject that has a reader.
 type hub struct {
@@ -40,27 +44,28 @@ type hub struct {
 	subscribed atomic.Bool
 
 	mu     sync.Mutex
-	topics map[subject]*topic
+	topics map[subject]map[seat]*topic
+	count  int
 }
 
 func newHub(ctx context.Context, s *service.Service, timing Timing) *hub {
-	return &hub{ctx: ctx, service: s, timing: timing, reads: make(chan struct{}, maxReads), topics: map[subject]*topic{}}
+	return &hub{ctx: ctx, service: s, timing: timing, reads: make(chan struct{}, maxReads), topics: map[subject]map[seat]*topic{}}
 }
 
 // join returns the batch that a new reader starts with. Call leave whatever the error.
-func (h *hub) join(ctx context.Context, about subject) (first *batch, leave func(), err error) {
+func (h *hub) join(ctx context.Context, about subject, at seat) (first *batch, leave func(), err error) {
 	answer := make(chan welcome, 1)
 	h.mu.Lock()
-	t := h.topics[about]
+	t := h.topics[about][at]
 	if t == nil {
-		t = h.startTopicLocked(about)
+		t = h.startTopicLocked(about, at)
 	}
 	t.readers++
 	t.joining = append(t.joining, joiner{trace.SpanContextFromContext(ctx), answer})
 	h.mu.Unlock()
 	t.wake()
 
-	leave = func() { h.leave(about, t) }
+	leave = func() { h.leave(about, at, t) }
 	select {
 	case w := <-answer:
 		return w.first, leave, w.err
@@ -69,25 +74,34 @@ func (h *hub) join(ctx context.Context, about subject) (first *batch, leave func
 	}
 }
 
-func (h *hub) startTopicLocked(about subject) *topic {
+func (h *hub) startTopicLocked(about subject, at seat) *topic {
 	var from source = &runSource{runhost: h.service.Wire(), query: api.RunFeedQuery{Run: about.run}}
-	if about.run == "" {
+	if at != nil {
+		from = at
+	} else if about.run == "" {
 		from = &workflowSource{runhost: h.service.Wire(), query: api.WorkflowFeedQuery{Workflow: about.workflow}}
 	}
 	ctx, stop := context.WithCancel(h.ctx)
 	t := &topic{hub: h, source: from, woken: make(chan struct{}, 1), stop: stop}
-	h.topics[about] = t
+	if h.topics[about] == nil {
+		h.topics[about] = map[seat]*topic{}
+	}
+	h.topics[about][at] = t
+	h.count++
 	openTopics.Inc()
 	go t.poll(ctx)
 	return t
 }
 
-func (h *hub) leave(about subject, t *topic) {
+func (h *hub) leave(about subject, at seat, t *topic) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if t.readers--; t.readers == 0 {
 		t.stop()
-		delete(h.topics, about)
+		if delete(h.topics[about], at); len(h.topics[about]) == 0 {
+			delete(h.topics, about)
+		}
+		h.count--
 		openTopics.Dec()
 	}
 }
@@ -96,7 +110,7 @@ func (h *hub) wake(stepped api.Wake) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	wake := func(about subject) {
-		if t := h.topics[about]; t != nil {
+		for _, t := range h.topics[about] {
 			t.wake()
 		}
 	}
@@ -111,15 +125,17 @@ func (h *hub) wake(stepped api.Wake) {
 func (h *hub) wakeAll() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, t := range h.topics {
-		t.wake()
+	for _, seats := range h.topics {
+		for _, t := range seats {
+			t.wake()
+		}
 	}
 }
 
 func (h *hub) size() int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return len(h.topics)
+	return h.count
 }
 
 // pollAfter returns how long a poller waits if nothing wakes it. Chance spreads the polls out.

@@ -81,3 +81,22 @@ func (s *workflowSource) next(ctx context.Context) (page, error) {
 
 // A busy Workflow wakes its poller thousands of times a second.
 func (*workflowSource) rest() time.Duration { return 50 * time.Millisecond }
+
+// conversationSource serves one reader, from that reader's own cursor on.
+type conversationSource struct {
+	runhost *wire.Client
+	query   api.ConversationFeedQuery
+}
+
+func (s *conversationSource) opening(ctx context.Context) (page, error) { return s.next(ctx) }
+
+func (s *conversationSource) next(ctx context.Context) (page, error) {
+	feed, err := wire.Call(ctx, s.runhost, api.ReadConversationFeed, s.query)
+	if err != nil {
+		return page{}, err
+	}
+	s.query.Cursor = feed.Cursor
+	return page{workflow: feed.Workflow, frames: feed.Frames, more: feed.More, ended: feed.Ended}, nil
+}
+
+func (*conversationSource) rest() time.Duration { return 0 }

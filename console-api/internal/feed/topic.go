@@ -99,6 +99,9 @@ func (t *topic) open(ctx context.Context) (*batch, error) {
 	if t.tail == nil {
 		t.tail = newLink()
 	}
+	if opening.more {
+		t.wake()
+	}
 	return newBatch(opening, t.tail), nil
 }
 

@@ -96,6 +96,15 @@ func (h *runhost) readWorkflow(_ context.Context, q api.WorkflowFeedQuery) (api.
 	return answer, nil
 }
 
+// readConversation takes the log for r1's conversation, each frame's seq being its place.
+func (h *runhost) readConversation(_ context.Context, q api.ConversationFeedQuery) (api.RunFeed, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	last := int64(len(h.log))
+	to := min(q.Cursor+2, last)
+	return api.RunFeed{Workflow: "release", Frames: h.log[q.Cursor:to], Cursor: to, More: to < last, Ended: h.ended && to == last}, nil
+}
+
 func (h *runhost) serve(t *testing.T) string {
 	signed := wire.NewServer(servicetest.Keyring.Files(api.Runhost).WireKey, func(_ context.Context, err error) *api.Error {
 		if refusal, ok := errors.AsType[*api.Error](err); ok {
@@ -106,6 +115,8 @@ func (h *runhost) serve(t *testing.T) string {
 	handlers := map[string]func(http.ResponseWriter, *http.Request) error{
 		api.ReadRunFeed.Path:      wire.Handler(signed, api.ReadRunFeed, h.readRun),
 		api.ReadWorkflowFeed.Path: wire.Handler(signed, api.ReadWorkflowFeed, h.readWorkflow),
+
+		api.ReadConversationFeed.Path: wire.Handler(signed, api.ReadConversationFeed, h.readConversation),
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer h.reads.Add(1)

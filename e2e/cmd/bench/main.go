@@ -28,9 +28,11 @@ type workload struct {
 	callers []int
 	// prepare returns a function that does one run and checks its result.
 	prepare func(context.Context, *system.System) (func(context.Context) error, error)
+	// alone is set in place of the three above by a workload that needs no `jr2 dev`. It prints its own report.
+	alone func(context.Context, time.Duration) error
 }
 
-var workloads = []workload{approval}
+var workloads = []workload{approval, broker}
 
 func main() {
 	duration := flag.Duration("duration", 10*time.Second, "how long to measure each level of concurrency")
@@ -54,6 +56,12 @@ func run(ctx context.Context, names []string, duration time.Duration) error {
 	}
 	for _, w := range chosen {
 		fmt.Printf("\n%s: %s\n%s at each level, with everything on this machine's %d cores.\n\n", w.name, w.summary, duration, runtime.NumCPU())
+		if w.alone != nil {
+			if err := w.alone(ctx, duration); err != nil {
+				return fmt.Errorf("%s: %w", w.name, err)
+			}
+			continue
+		}
 		results, err := w.bench(ctx, duration)
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)

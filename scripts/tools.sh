@@ -33,6 +33,8 @@ as_root() {
 	fi
 }
 
+if [ "${1:-}" = tests ]; then scripts/mcp-tools.sh; fi
+
 apt=() dnf=() brew=()
 
 # want takes one package's name for apt-get, for dnf and for Homebrew.

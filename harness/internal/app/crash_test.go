@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -39,7 +40,7 @@ func TestNoCrashRepeatsACallOrAPick(t *testing.T) {
 		turn := w.begin(w.offer, nil, func(begun *turn) {
 			current = begun
 			w.mishap = func() mishap {
-				if op++; mishaps[op] == dieAfter {
+				if op++; mishaps[op] == dieAfter || mishaps[op] == dieBefore {
 					deaths++
 				}
 				return mishaps[op]
@@ -51,7 +52,7 @@ func TestNoCrashRepeatsACallOrAPick(t *testing.T) {
 		if want := []string{`propose{"message":"hi"}`, "note{}", "finish{}"}; turn.state != "over" || !slices.Equal(turn.picks(), want) {
 			t.Fatalf("the Turn is %s (%s) with the picks %q", turn.state, turn.reason, turn.picks())
 		}
-		// Only a death between storing a call and sending it may lose the call.
+		// A death loses at most the one call that was stored and not yet sent.
 		ran := w.broker.ran()
 		if !slices.IsSorted(ran) || len(slices.Compact(slices.Clone(ran))) != len(ran) || len(ran) < 4-deaths {
 			t.Fatalf("the calls were %q", ran)
@@ -76,6 +77,21 @@ func TestASuccessorCallsAnOpenCallUnknown(t *testing.T) {
 	w.has(w.news(1), "outcome of this call is unknown")
 }
 
+func TestASuccessorMakesACallThatCertainlyDidNotRun(t *testing.T) {
+	w := scripted(t, sum, finish)
+	w.broker.restarts = 1
+	w.start().await(w.begin(w.offer, nil, func(turn *turn) {
+		w.mishap = func() mishap {
+			if n := len(turn.entries); n > 0 && turn.Lease.Number == 1 && bytes.Contains(turn.entries[n-1].State, []byte(`"unsent"`)) {
+				return dieBefore
+			}
+			return none
+		}
+	}), "over")
+	w.equal("calls", len(w.broker.ran()), 1)
+	w.equal("result", w.news(1), "the sum is 42")
+}
+
 func TestADrainStoresTheCallUnderWay(t *testing.T) {
 	w := scripted(t, calls(sum, modeltest.Use("calc", "sum", `{"a":2}`)), finish)
 	calling, release := make(chan bool, 2), make(chan bool)
@@ -94,7 +110,7 @@ func TestADrainStoresTheCallUnderWay(t *testing.T) {
 	}()
 	w.replica.Stop()
 	w.do(func() { w.equal("returns", turn.returns, 1) })
-	w.do(turn.expire) // A poll that the drain cut short may have taken it.
+	w.restart(t)
 	w.start().await(turn, "over")
 	w.equal("calls", w.broker.ran(), []string{`sum{"a":1}`, `sum{"a":2}`})
 	w.equal("results", w.news(1), "the sum is 42\nthe sum is 42")

@@ -20,6 +20,8 @@ import (
 // runhost is a scripted runhost. The pick finish ends a Turn, propose is outstanding until the test
 // answers it, and note is answered at once.
 type runhost struct {
+	handler   http.Handler
+	servers   []*httptest.Server
 	addresses []string
 
 	mu    sync.Mutex
@@ -116,14 +118,28 @@ func startRunhost(t testing.TB) *runhost {
 		t.state, t.reason = "fault", q.Reason
 		return api.None{}, nil
 	}))
-	// Of three replicas, one is down.
+	h.handler = mux
+	h.restart(t)
+	return h
+}
+
+// restart ends every poll and lease, and serves at three new addresses, of which one is down.
+func (h *runhost) restart(t testing.TB) {
+	for _, server := range h.servers {
+		server.Close()
+	}
+	h.do(func() {
+		for _, turn := range h.turns {
+			turn.expire()
+		}
+	})
+	h.servers, h.addresses = nil, nil
 	for range 2 {
-		server := httptest.NewServer(mux)
+		server := httptest.NewServer(h.handler)
 		t.Cleanup(server.Close)
-		h.addresses = append(h.addresses, server.Listener.Addr().String())
+		h.servers, h.addresses = append(h.servers, server), append(h.addresses, server.Listener.Addr().String())
 	}
 	h.addresses = append(h.addresses, deadAddress(t))
-	return h
 }
 
 // deadAddress is a server of the test's own that drops every request.

@@ -24,6 +24,7 @@ func TestAnAgentUsesAToolAndWaitsForItsPicksAnswer(t *testing.T) {
 		w := newWorld(t, dialect, modeltest.Steps(first, propose, finish))
 		turn := w.run("parked")
 		w.replica.Stop()
+		w.restart(t)
 		w.do(func() { turn.answer(`{"text":"posted"}`, false) })
 		w.start().await(turn, "over")
 

@@ -28,6 +28,8 @@ type Record struct {
 	Steering []string `json:"steering,omitempty"`
 	// Begins is the id of the call that is about to be sent, as an MCP call or a pick.
 	Begins string `json:"begins,omitempty"`
+	// Unsent is the id of a begun call that certainly did not run, so that anyone may begin it again.
+	Unsent string `json:"unsent,omitempty"`
 	// Tokens is the conversation's size with this answer, by the provider's count.
 	Tokens   int64    `json:"tokens,omitempty"`
 	Progress Progress `json:"progress"`
@@ -71,6 +73,8 @@ type OpenCall struct {
 	model.Part
 	// Seq is the entry that began the call. With none, the call was never sent.
 	Seq int64
+	// Unsent is set if that entry's call certainly did not run.
+	Unsent bool
 	// LatePick is set for a pick that is not the first of its answer.
 	LatePick bool
 }
@@ -107,8 +111,11 @@ func (c *Conversation) Apply(seq int64, r Record) {
 		c.Tokens = r.Tokens
 	}
 	for i := range c.Open {
-		if c.Open[i].ID == r.Begins {
-			c.Open[i].Seq = seq
+		switch call := &c.Open[i]; call.ID {
+		case r.Begins:
+			call.Seq, call.Unsent = seq, false
+		case r.Unsent:
+			call.Unsent = true
 		}
 	}
 }

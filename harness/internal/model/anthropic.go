@@ -141,11 +141,6 @@ func anthropicParams(s settings, r Request) anthropic.MessageNewParams {
 		System:   []anthropic.TextBlockParam{{Text: r.System, CacheControl: anthropic.NewCacheControlEphemeralParam()}},
 		Messages: anthropicMessages(s, r.Messages),
 	}
-	// This one caches the conversation for its next request.
-	last := params.Messages[len(params.Messages)-1].Content
-	if mark := last[len(last)-1].GetCacheControl(); mark != nil {
-		*mark = anthropic.NewCacheControlEphemeralParam()
-	}
 	for _, tool := range r.Tools {
 		offer := &anthropic.ToolParam{Name: tool.Name, InputSchema: param.Override[anthropic.ToolInputSchemaParam](json.RawMessage(tool.Schema))}
 		if tool.Description != "" {
@@ -166,30 +161,30 @@ func anthropicParams(s settings, r Request) anthropic.MessageNewParams {
 	return params
 }
 
+// anthropicMessages joins all that comes between two answers into one message of the user's.
 func anthropicMessages(s settings, conversation []Message) (messages []anthropic.MessageParam) {
+	var news []anthropic.ContentBlockParamUnion
 	// Another model's ids need not be unique, or spelled as this API demands.
 	prefix := ""
 	for i, m := range conversation {
-		role := anthropic.MessageParamRoleUser
-		var blocks []anthropic.ContentBlockParamUnion
 		switch m.Role {
 		case User:
-			blocks = append(blocks, anthropic.NewTextBlock(m.Join(Text)))
+			news = append(news, anthropic.NewTextBlock(m.Join(Text)))
 		case Result:
-			blocks = append(blocks, anthropicResult(s, m, prefix))
+			news = append(news, anthropicResult(s, m, prefix))
 		case Assistant:
 			if prefix = ""; m.Model != s.model {
 				prefix = fmt.Sprintf("m%d_", i)
 			}
-			role, blocks = anthropic.MessageParamRoleAssistant, anthropicAnswer(s, m, prefix)
-		}
-		if n := len(messages); n > 0 && messages[n-1].Role == role {
-			messages[n-1].Content = append(messages[n-1].Content, blocks...)
-		} else if len(blocks) > 0 {
-			messages = append(messages, anthropic.MessageParam{Role: role, Content: blocks})
+			// The API refuses an empty answer.
+			if blocks := anthropicAnswer(s, m, prefix); len(blocks) > 0 {
+				messages, news = append(messages, anthropic.NewUserMessage(news...), anthropic.NewAssistantMessage(blocks...)), nil
+			}
 		}
 	}
-	return messages
+	// This mark caches the conversation for its next request.
+	*news[len(news)-1].GetCacheControl() = anthropic.NewCacheControlEphemeralParam()
+	return append(messages, anthropic.NewUserMessage(news...))
 }
 
 func anthropicAnswer(s settings, m Message, prefix string) (blocks []anthropic.ContentBlockParamUnion) {

@@ -23,14 +23,21 @@ import (
 // advance takes an open call of this Turn one step towards its result.
 func (t *turn) advance(ctx context.Context, call conversation.OpenCall) error {
 	tool, known := t.Tool(call.Name)
-	if call.Seq != 0 && tool.IsPick() {
+	switch {
+	case call.Seq == 0:
+		return t.first(ctx, call, tool, known)
+	case tool.IsPick():
 		return t.pick(ctx, call, tool)
-	} else if call.Seq != 0 {
-		// Another lease began it.
+	case call.Unsent:
+		return t.use(ctx, call, tool)
+	default: // Another lease began it.
 		t.settle(call, unknown())
 		return t.sync(ctx)
 	}
+}
 
+// first counts, logs and checks a call that nobody has begun, and then begins it.
+func (t *turn) first(ctx context.Context, call conversation.OpenCall, tool conversation.Tool, known bool) error {
 	digest := sha256.Sum256([]byte(call.Name + "\x00" + call.Text))
 	if same := fmt.Sprintf("%x", digest[:8]); same != t.Progress.LastCall {
 		t.Progress.LastCall, t.Progress.Repeats = same, 0
@@ -54,9 +61,7 @@ func (t *turn) advance(ctx context.Context, call conversation.OpenCall) error {
 	case tool.IsPick():
 		t.record(conversation.Record{Begins: call.ID})
 	default:
-		if err := t.use(ctx, call, tool); err != nil {
-			return err
-		}
+		return t.use(ctx, call, tool)
 	}
 	return t.sync(ctx)
 }
@@ -79,7 +84,7 @@ func (t *turn) retell() string {
 // closeLeftover queues the result of a call that an earlier Turn left open.
 func (t *turn) closeLeftover(call conversation.OpenCall) {
 	switch tool, _ := t.Tool(call.Name); {
-	case call.Seq == 0:
+	case call.Seq == 0 || call.Unsent:
 		t.settle(call, failure(conversation.NotRun))
 	case !tool.IsPick():
 		t.settle(call, unknown())
@@ -97,8 +102,7 @@ func unknown() model.Message {
 	return failure(conversation.Unknown)
 }
 
-// use makes an MCP call, and queues its result. Each try is stored first, and another follows only
-// one that certainly did not run. The drain waits for a try that is stored.
+// use makes an MCP call, and stores its result. Another try follows only one that certainly did not run.
 func (t *turn) use(ctx context.Context, call conversation.OpenCall, tool conversation.Tool) error {
 	ctx, span := tracer.Start(ctx, "execute_tool "+tool.Name, trace.WithAttributes(
 		attribute.String("gen_ai.operation.name", "execute_tool"),
@@ -106,31 +110,14 @@ func (t *turn) use(ctx context.Context, call conversation.OpenCall, tool convers
 		attribute.String("gen_ai.tool.call.id", model.SafeName(call.ID)),
 	))
 	defer span.End()
-	var stopped error
-	result, err := broker.Retry(ctx, func() (broker.Result, error) {
-		boot, err := untilDrain(ctx, t.worker, t.worker.broker.Find)
-		if t.worker.serving.Err() != nil {
-			stopped = errDraining
-			return broker.Result{}, stopped
-		} else if err != nil {
-			return broker.Result{}, err
-		}
-		made := api.ToolCall{Server: tool.Server, Tool: tool.Target, Arguments: json.RawMessage(call.Text), Boot: boot.ID}
-		entry := t.record(conversation.Record{Begins: call.ID})
-		entry.Call = &made
-		if stopped = t.sync(ctx); stopped != nil {
-			return broker.Result{}, stopped
-		}
-		grant, granted := t.surface.Grants[entry.Seq]
-		if !granted {
-			return broker.Result{}, &broker.Refusal{Message: "this tool is not in the Agent's allowlist, and did not run"}
-		}
-		return t.worker.broker.Call(ctx, boot, grant, made)
-	})
+	result, err := broker.Retry(ctx, func() (broker.Result, error) { return t.try(ctx, call, tool) })
+	if err != nil || result.IsError {
+		span.SetStatus(codes.Error, "the call failed")
+	}
 
 	switch refusal, refused := errors.AsType[*broker.Refusal](err); {
-	case stopped != nil:
-		return stopped
+	case errors.Is(err, errInterrupted):
+		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err == nil:
@@ -144,10 +131,37 @@ func (t *turn) use(ctx context.Context, call conversation.OpenCall, tool convers
 		slog.WarnContext(ctx, "a call's outcome is unknown", "tool", tool.Label(), "error", err)
 		t.settle(call, unknown())
 	}
-	if err != nil || result.IsError {
-		span.SetStatus(codes.Error, "the call failed")
+	return t.sync(ctx)
+}
+
+// errInterrupted marks an error that is the Turn's, and no outcome of its call.
+var errInterrupted = errors.New("a call was interrupted")
+
+// try stores a call for one boot of mcpbroker, and sends it there. The drain waits for one that is stored.
+func (t *turn) try(ctx context.Context, call conversation.OpenCall, tool conversation.Tool) (result broker.Result, err error) {
+	boot, err := untilDrain(ctx, t.worker, t.worker.broker.Find)
+	if t.worker.serving.Err() != nil {
+		return result, fmt.Errorf("%w: %w", errInterrupted, errDraining)
+	} else if err != nil {
+		return result, err
 	}
-	return nil
+	made := api.ToolCall{Server: tool.Server, Tool: tool.Target, Arguments: json.RawMessage(call.Text), Boot: boot.ID}
+	entry := t.record(conversation.Record{Begins: call.ID})
+	entry.Call = &made
+	if err := t.sync(ctx); err != nil {
+		return result, fmt.Errorf("%w: %w", errInterrupted, err)
+	}
+	grant, granted := t.surface.Grants[entry.Seq]
+	if !granted {
+		return result, &broker.Refusal{Message: "this tool is not in the Agent's allowlist, and did not run"}
+	}
+	if result, err = t.worker.broker.Call(ctx, boot, grant, made); errors.Is(err, broker.ErrNotRun) {
+		t.record(conversation.Record{Unsent: call.ID})
+		if err := t.sync(ctx); err != nil {
+			return result, fmt.Errorf("%w: %w", errInterrupted, err)
+		}
+	}
+	return result, err
 }
 
 // imageTypes are those that both APIs take.

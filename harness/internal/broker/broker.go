@@ -60,7 +60,7 @@ func NewClient(peers func() []string) *Client {
 
 // Boot is one process of mcpbroker.
 type Boot struct {
-	ID      string `json:"boot"`
+	api.BrokerBoot
 	address string
 }
 

@@ -135,7 +135,7 @@ func beginBlock(block anthropic.ContentBlockStartEventContentBlockUnion) *draft 
 
 func anthropicParams(s settings, r Request) anthropic.MessageNewParams {
 	params := anthropic.MessageNewParams{
-		Model:     anthropic.Model(s.id),
+		Model:     s.id,
 		MaxTokens: cmp.Or(s.maxTokens, defaultMaxTokens),
 		// This mark caches the tools and the system prompt, which the Agent's conversations share.
 		System:   []anthropic.TextBlockParam{{Text: r.System, CacheControl: anthropic.NewCacheControlEphemeralParam()}},

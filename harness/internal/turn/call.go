@@ -145,7 +145,7 @@ func (t *turn) try(ctx context.Context, call conversation.OpenCall, tool convers
 	} else if err != nil {
 		return result, err
 	}
-	made := api.ToolCall{Server: tool.Server, Tool: tool.Target, Arguments: json.RawMessage(call.Text), Boot: boot.ID}
+	made := api.ToolCall{Server: tool.Server, Tool: tool.Target, Arguments: json.RawMessage(call.Text), Boot: boot.Boot}
 	entry := t.record(conversation.Record{Begins: call.ID})
 	entry.Call = &made
 	if err := t.sync(ctx); err != nil {

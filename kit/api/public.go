@@ -183,7 +183,7 @@ var (
 		Method: "POST", Path: "/runs/{run}/steering", Owner: Runhost, MaxBody: MaxBody,
 		Access: Scoped, Scopes: needs(caller.Steer),
 		Summary: "Send an Agent a Steering message",
-		Body:    Steer{}, Answer: Steered{}, Repeatable: true, Conflict: "The run has ended, or has no such Agent",
+		Body:    Steer{}, Answer: Steered{}, Accepts: true, Repeatable: true, Conflict: "The run has ended, or has no such Agent",
 	})
 	ListConversations = add(Route{
 		Method: "GET", Path: "/runs/{run}/conversations", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),

@@ -29,7 +29,7 @@ const (
 )
 
 // Services lists the parties that run as processes.
-var Services = []Service{Authn, Hookdoor, Runhost, Effector, ConsoleAPI}
+var Services = []Service{Authn, Hookdoor, Runhost, Effector, ConsoleAPI, Harness, Mcpbroker}
 
 // Access says who may call a route. The zero value admits nobody.
 type Access int
@@ -76,6 +76,8 @@ type Route struct {
 	Body, Answer any
 	// Creates marks a route whose first good answer is 201.
 	Creates bool
+	// Accepts marks a route whose good answer is 202.
+	Accepts bool
 	// Repeatable marks a route that takes an Idempotency-Key.
 	Repeatable bool
 	// Conflict says when the answer is 409.

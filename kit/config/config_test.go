@@ -51,7 +51,10 @@ func TestEachPairHasItsOwnKeyAndOnlyAuthnSignsCallers(t *testing.T) {
 		if _, has := files[config.CallerPrivateFile]; has != (service == api.Authn) {
 			t.Errorf("%s holds the key that signs Callers: %v", service, has)
 		}
-		if has := files.WireKey(api.Converge) != nil; has != (service == api.Runhost) {
+		if has := files.WireKey(api.Converge) != nil; has != slices.Contains([]api.Service{api.Runhost, api.Harness, api.Mcpbroker}, service) {
+			t.Errorf("%s shares a key with converge: %v", service, has)
+		}
+		if has := bytes.Equal(files.WireKey(api.Converge), host.WireKey(api.Converge)); has != (service == api.Runhost) {
 			t.Errorf("%s holds the publish key: %v", service, has)
 		}
 	}

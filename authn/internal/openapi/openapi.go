@@ -125,6 +125,10 @@ func addAnswers(op *openapi3.Operation, route *api.Route, types *shapes) {
 		return
 	}
 	answer, usual := types.of(route.Answer), "The answer"
+	if route.Accepts {
+		op.AddResponse(http.StatusAccepted, response(usual).WithJSONSchemaRef(answer))
+		return
+	}
 	if route.Creates {
 		op.AddResponse(http.StatusCreated, response(usual).WithJSONSchemaRef(answer))
 		usual = "What an earlier request with this " + api.HeaderIdempotencyKey + " made"

@@ -25,35 +25,46 @@ const FrameStatus = "status"
 // Follow calls each with a run's frames until the run ends, and returns its last status. It
 // attaches again whenever the feed ends, breaks or falls silent. Frames other than the status
 // may be missed in between.
-func (c *Client) Follow(ctx context.Context, run string, each func(api.Frame) error) (Reply[api.RunStatus], error) {
-	f := follower{client: c, run: run, each: each}
+func (c *Client) Follow(ctx context.Context, run string, each func(api.Frame) error) (last Reply[api.RunStatus], _ error) {
+	next := func() request { return request{route: api.FollowRun, vars: []string{run}} }
+	err := c.follow(ctx, next, func(frame api.Frame, first bool) (ended bool, err error) {
+		// A feed opens with the status, which is no news if the last feed ended with it.
+		if first && bytes.Equal(frame.Data, last.Raw) {
+			return false, nil
+		}
+		if frame.Event == FrameStatus {
+			if last, err = decode[api.RunStatus](frame.Data); err != nil {
+				return false, err
+			}
+		}
+		return last.Raw != nil && last.Value.Status != api.StatusActive, each(frame)
+	})
+	return last, err
+}
+
+// frameReader takes a frame, which may be the first since attaching, and says if it is the last.
+type frameReader func(frame api.Frame, first bool) (ended bool, err error)
+
+// follow attaches to the feed that next names, again and again, until read has had the last frame.
+func (c *Client) follow(ctx context.Context, next func() request, read frameReader) error {
 	for {
 		pause := time.After(reattachEvery)
-		if err := f.attach(ctx); err != nil || f.ended() {
-			return f.last, err
+		if ended, err := c.attach(ctx, next(), read); err != nil || ended {
+			return err
 		}
 		select {
 		case <-pause:
 		case <-ctx.Done():
-			return f.last, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 	}
 }
 
-type follower struct {
-	client *Client
-	run    string
-	each   func(api.Frame) error
-	last   Reply[api.RunStatus]
-}
-
-func (f *follower) ended() bool { return f.last.Raw != nil && f.last.Value.Status != api.StatusActive }
-
-// attach reads one feed to its end, or to the run's. A feed that breaks is no error.
-func (f *follower) attach(ctx context.Context) error {
-	feed, err := retry(ctx, f.client, func() (io.ReadCloser, error) { return f.open(ctx) })
+// attach reads one feed to its end, or to its last frame. A feed that breaks is no error.
+func (c *Client) attach(ctx context.Context, r request, read frameReader) (ended bool, _ error) {
+	feed, err := retry(ctx, c, func() (io.ReadCloser, error) { return c.openFeed(ctx, r) })
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer feed.Close()
 	first := true
@@ -64,29 +75,19 @@ func (f *follower) attach(ctx context.Context) error {
 		if event.Data == "" {
 			continue
 		}
-		frame := api.Frame{Event: event.Type, Data: []byte(event.Data)}
-		// A feed opens with the status, which is no news if the last feed ended with it.
-		repeat := first && bytes.Equal(frame.Data, f.last.Raw)
-		if first = false; repeat {
-			continue
+		if ended, err := read(api.Frame{Event: event.Type, Data: []byte(event.Data)}, first); err != nil || ended {
+			return ended, err
 		}
-		if frame.Event == FrameStatus {
-			if f.last, err = decode[api.RunStatus](frame.Data); err != nil {
-				return err
-			}
-		}
-		if err := f.each(frame); err != nil || f.ended() {
-			return err
-		}
+		first = false
 	}
-	return nil
+	return false, nil
 }
 
-func (f *follower) open(ctx context.Context) (io.ReadCloser, error) {
+func (c *Client) openFeed(ctx context.Context, r request) (io.ReadCloser, error) {
 	ctx, hangUp := context.WithCancel(ctx)
 	feed := &watchedFeed{hangUp: hangUp, silence: time.AfterFunc(maxSilence, hangUp)}
 	defer feed.silence.Stop()
-	resp, err := f.client.open(ctx, request{route: api.FollowRun, vars: []string{f.run}}) //nolint:bodyclose // The feed closes it.
+	resp, err := c.open(ctx, r) //nolint:bodyclose // The feed closes it.
 	if err != nil {
 		hangUp()
 		return nil, err

@@ -35,7 +35,7 @@ func newCheck() *cobra.Command {
 			}
 			for _, name := range plan.Config.SecretNames() {
 				for _, use := range plan.Uses[name] {
-					fmt.Fprintf(out, "secret %s goes to the effector: %s\n", name, use)
+					fmt.Fprintf(out, "secret %s goes to the %s: %s\n", name, use.Service, use.Purpose)
 				}
 			}
 			fmt.Fprintf(out, "ok: %s, Assembly %s\n", count(len(plan.Assembly.Workflows), "Workflow"), plan.Assembly.Hash())

@@ -22,14 +22,14 @@ import (
 
 // authorVerbs work on an Instance folder.
 func authorVerbs() []*cobra.Command {
-	return []*cobra.Command{newInit(), newCheck(), newTest(), newDev(), newCaller()}
+	return []*cobra.Command{newInit(), newCheck(), newTest(), newDev(), newCaller(), newMCP()}
 }
 
 // clientVerbs talk to a running Instance.
 func clientVerbs() []*cobra.Command {
 	return []*cobra.Command{
-		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newWorkflows(), newHooks(), newAudit(),
-		newLogin(), newLogout(), newWhoami(),
+		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newSteer(), newLogs(),
+		newWorkflows(), newHooks(), newAudit(), newLogin(), newLogout(), newWhoami(),
 	}
 }
 

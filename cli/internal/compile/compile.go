@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"jr2.local/cli/internal/instance"
+	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 	"jr2.local/kit/secret"
 	"jr2.local/machine/assembly"
@@ -24,9 +26,18 @@ type Plan struct {
 	Assembly *assembly.Assembly
 	// Scenarios holds the scenario files, which are no part of the Assembly.
 	Scenarios map[string][]byte
-	// Uses says, for each secret that something names, what the effector does with it.
-	Uses map[string][]string
+	// Uses says, for each secret that something names, where it goes and why.
+	Uses  map[string][]Use
+	Needs Needs
 }
+
+// Use is what one service does with a secret.
+type Use struct {
+	Service api.Service
+	Purpose string
+}
+
+var undeclared = regexp.MustCompile(`^unknown (secret|provider|(MCP )?server)`)
 
 // Compile checks inst, and reports every problem. After an error the Plan must not be applied.
 func Compile(inst *instance.Instance) (*Plan, source.Problems) {
@@ -40,15 +51,24 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 		}
 	}
 	var problems source.Problems
-	plan.Assembly, problems = assembly.Build(assembly.Source{Files: machines, Secrets: inst.SecretNames()})
+	plan.Assembly, problems = assembly.Build(assembly.Source{
+		Files: machines, Secrets: inst.SecretNames(),
+		Providers: slices.Sorted(maps.Keys(inst.Providers)), Servers: slices.Sorted(maps.Keys(inst.Servers)),
+	})
 	if inst.Unreadable {
-		// With jr2.yaml unread, every secret would look undeclared.
-		problems = slices.DeleteFunc(problems, func(p source.Problem) bool { return strings.HasPrefix(p.Message, "unknown secret") })
+		// With jr2.yaml unread, every secret, provider and server would look undeclared.
+		problems = slices.DeleteFunc(problems, func(p source.Problem) bool { return undeclared.MatchString(p.Message) })
 	}
 	plan.findUses()
+	plan.findNeeds()
 	plan.checkScopes(&problems)
+	idle := slices.Concat(providerSecrets(inst.Providers), serverSecrets(inst.Servers))
 	for _, declared := range inst.Secrets {
-		if plan.Uses[declared.Name] == nil && plan.Sound() {
+		switch {
+		case plan.Uses[declared.Name] != nil || !plan.Sound():
+		case slices.Contains(idle, declared.Name):
+			problems.Warn(declared.Pos, fmt.Sprintf("no Workflow uses the provider or server of the secret %s, so it goes nowhere", declared.Name), "")
+		default:
 			problems.Warn(declared.Pos, fmt.Sprintf("nothing names the secret %s, so it goes nowhere", declared.Name),
 				"use it in an Effect or a Hook, or remove it")
 		}
@@ -60,16 +80,20 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 func (p *Plan) Sound() bool { return p.Assembly.Bytes() != nil }
 
 func (p *Plan) findUses() {
-	p.Uses = map[string][]string{}
+	p.Uses = map[string][]Use{}
 	for _, placement := range p.Assembly.Placements() {
 		for _, name := range sortedSet(placement.Secrets) {
-			use := fmt.Sprintf("sent to %s by %s/%s", placement.Origin, placement.Workflow, placement.Slot)
-			p.Uses[name] = append(p.Uses[name], use)
+			p.use(name, api.Effector, fmt.Sprintf("sent to %s by %s/%s", placement.Origin, placement.Workflow, placement.Slot))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Config.Hooks)) {
-		hook := p.Config.Hooks[name]
-		p.Uses[hook.Secret] = append(p.Uses[hook.Secret], "checks the deliveries of Hook "+name)
+		p.use(p.Config.Hooks[name].Secret, api.Effector, "checks the deliveries of Hook "+name)
+	}
+}
+
+func (p *Plan) use(secret string, service api.Service, purpose string) {
+	if secret != "" {
+		p.Uses[secret] = append(p.Uses[secret], Use{service, purpose})
 	}
 }
 
@@ -104,10 +128,12 @@ func (p *Plan) checkGates(m *def.Machine, names []instance.Name, problems *sourc
 	}
 }
 
-// Fence lists the calls that the Assembly's Effects may make.
+// Fence lists the calls that the Assembly's http Effects may make.
 func (p *Plan) Fence() (fence []config.Target) {
 	for _, placement := range p.Assembly.Placements() {
-		fence = append(fence, config.Target{Origin: placement.Origin, Secrets: placement.Secrets})
+		if placement.Server == "" {
+			fence = append(fence, config.Target{Origin: placement.Origin, Secrets: placement.Secrets})
+		}
 	}
 	return fence
 }

@@ -28,31 +28,50 @@ type Site struct {
 // redisUsers are the services that get the Redis URL.
 var redisUsers = []api.Service{api.Authn, api.Hookdoor, api.Runhost, api.ConsoleAPI}
 
-// Files returns each service's folder. earlier holds the fence entries of Assemblies that runs
-// may still hold; each stays for as long as site has all of its secrets.
-func (p *Plan) Files(site Site, earlier []config.Target) (map[api.Service]config.Files, error) {
-	folders := map[api.Service]config.Files{}
-	for _, service := range api.Services {
-		folders[service] = site.Keyring.Files(service)
+// part is a service's config.json, and the secrets that it names.
+type part struct {
+	settings any
+	secrets  []string
+}
+
+// Files returns the folder of each service that must run. fence and earlier come from Assemblies that
+// runs may still hold; each entry stays for as long as site has all of its secrets.
+func (p *Plan) Files(site Site, fence []config.Target, earlier ...Needs) (map[api.Service]config.Files, error) {
+	all := p.join(site, earlier)
+	effector := p.effector(site, fence)
+	effector.Servers = all.Effects
+	parts := map[api.Service]part{
+		api.Authn:      {settings: p.authn(site)},
+		api.Hookdoor:   {settings: p.hookdoor(site)},
+		api.Runhost:    {settings: p.runhost(site)},
+		api.Effector:   {effector, namedSecrets(effector)},
+		api.ConsoleAPI: {settings: p.common(site, api.ConsoleAPI)},
 	}
+	// These run even when a lost secret has left them nothing, so that a Turn faults and does not hang.
+	for _, needs := range append(slices.Clone(earlier), p.Needs) {
+		if len(needs.Providers) > 0 {
+			parts[api.Harness] = part{config.Harness{Common: p.common(site, api.Harness), Providers: all.Providers}, providerSecrets(all.Providers)}
+		}
+		if len(needs.Agents) > 0 {
+			parts[api.Mcpbroker] = part{config.Mcpbroker{Common: p.common(site, api.Mcpbroker), Servers: all.Agents}, serverSecrets(all.Agents)}
+		}
+	}
+	folders, err := site.folders(parts)
 	for _, service := range redisUsers {
 		folders[service][config.RedisURLFile] = []byte(site.RedisURL.Reveal())
 	}
 	folders[api.Runhost][config.DatabaseURLFile] = []byte(site.DatabaseURL.Reveal())
+	return folders, errors.Join(err, folders[api.Authn].Encode(config.TokenDigestsFile, Digests(site.Tokens)))
+}
 
-	effector := p.effector(site, earlier)
-	for _, name := range namedSecrets(effector) {
-		folders[api.Effector][config.SecretFile(name)] = []byte(site.Secrets[name].Reveal())
-	}
-	err := folders[api.Authn].Encode(config.TokenDigestsFile, Digests(site.Tokens))
-	for service, settings := range map[api.Service]any{
-		api.Authn:      p.authn(site),
-		api.Hookdoor:   p.hookdoor(site),
-		api.Runhost:    p.runhost(site),
-		api.Effector:   effector,
-		api.ConsoleAPI: p.common(site, api.ConsoleAPI),
-	} {
-		err = errors.Join(err, folders[service].Encode(config.SettingsFile, settings))
+func (s Site) folders(parts map[api.Service]part) (folders map[api.Service]config.Files, err error) {
+	folders = map[api.Service]config.Files{}
+	for service, part := range parts {
+		folders[service] = s.Keyring.Files(service)
+		for _, name := range part.secrets {
+			folders[service][config.SecretFile(name)] = []byte(s.Secrets[name].Reveal())
+		}
+		err = errors.Join(err, folders[service].Encode(config.SettingsFile, part.settings))
 	}
 	return folders, err
 }
@@ -89,7 +108,7 @@ func (p *Plan) runhost(site Site) config.Runhost {
 	settings := config.Runhost{
 		Common: p.common(site, api.Runhost), URL: site.URL, RetainSeconds: int64(p.Config.Retain.Seconds()),
 		Directory: p.Config.Directory, AuditRetainSeconds: int64(p.Config.AuditRetain.Seconds()),
-		Hooks: map[string]config.Hook{},
+		VolumeBytes: p.Config.Volume, Hooks: map[string]config.Hook{},
 	}
 	for name, hook := range p.Config.Hooks {
 		settings.Hooks[name] = config.Hook{Kind: hook.Kind, Answer: hook.Answer}
@@ -106,7 +125,7 @@ func (p *Plan) effector(site Site, earlier []config.Target) config.Effector {
 
 	byOrigin := map[string][]string{}
 	for _, target := range slices.Concat(p.Fence(), earlier) {
-		if len(site.Lacks(target)) == 0 {
+		if len(site.Lacks(target.Secrets...)) == 0 {
 			byOrigin[target.Origin] = append(byOrigin[target.Origin], target.Secrets...)
 		}
 	}
@@ -116,13 +135,13 @@ func (p *Plan) effector(site Site, earlier []config.Target) config.Effector {
 	return settings
 }
 
-// Lacks lists the secrets of a fence entry that have no value here.
-func (s Site) Lacks(target config.Target) []string {
-	return slices.DeleteFunc(slices.Clone(target.Secrets), func(name string) bool { return s.Secrets[name].Reveal() != "" })
+// Lacks lists those of the secrets that have no value here.
+func (s Site) Lacks(secrets ...string) []string {
+	return slices.DeleteFunc(sortedSet(secrets), func(name string) bool { return s.Secrets[name].Reveal() != "" })
 }
 
 func namedSecrets(settings config.Effector) []string {
-	names := slices.Clone(settings.MacSecrets)
+	names := slices.Concat(settings.MacSecrets, serverSecrets(settings.Servers))
 	for _, target := range settings.Fence {
 		names = append(names, target.Secrets...)
 	}
@@ -139,4 +158,7 @@ func Digests(tokens map[string]secret.Value) map[string]string {
 	return digests
 }
 
-func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+// sortedSet leaves out "", which stands for no secret or no tool.
+func sortedSet(names []string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+}

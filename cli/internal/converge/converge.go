@@ -18,7 +18,8 @@ import (
 
 // Target is a place where an Instance runs.
 type Target interface {
-	// Apply gives each service its files, and starts or restarts what must be.
+	// Apply gives each service its files, and starts or restarts what must be. A service with no
+	// folder does not run.
 	Apply(ctx context.Context, folders map[api.Service]config.Files) error
 	// Fences returns what KeepFences was last given.
 	Fences() (Fences, error)
@@ -31,6 +32,14 @@ type Fences struct {
 	// Current is the hash that was last published.
 	Current    string                     `json:"current"`
 	ByAssembly map[string][]config.Target `json:"byAssembly"`
+	// Needs is in the order of publishing, so that a name that is no longer declared keeps its last meaning.
+	Needs []AssemblyNeeds `json:"needs,omitempty"`
+}
+
+// AssemblyNeeds is the providers and servers of one Assembly.
+type AssemblyNeeds struct {
+	Hash string `json:"hash"`
+	compile.Needs
 }
 
 // Result says what a converge did.
@@ -51,6 +60,8 @@ func Converge(ctx context.Context, target Target, plan *compile.Plan, site compi
 	}
 	hash := plan.Assembly.Hash()
 	fences.ByAssembly[hash] = plan.Fence()
+	fences.Needs = slices.DeleteFunc(fences.Needs, func(n AssemblyNeeds) bool { return n.Hash == hash })
+	fences.Needs = append(fences.Needs, AssemblyNeeds{hash, plan.Needs})
 	if err := apply(ctx, target, plan, site, fences); err != nil {
 		return Result{}, err
 	}
@@ -64,18 +75,26 @@ func Converge(ctx context.Context, target Target, plan *compile.Plan, site compi
 	for _, held := range published.Held {
 		kept = append(kept, held.Hash)
 		for _, entry := range fences.ByAssembly[held.Hash] {
-			result.Lacking = append(result.Lacking, site.Lacks(entry)...)
+			result.Lacking = append(result.Lacking, site.Lacks(entry.Secrets...)...)
+		}
+		if i := slices.IndexFunc(fences.Needs, func(n AssemblyNeeds) bool { return n.Hash == held.Hash }); i >= 0 {
+			result.Lacking = append(result.Lacking, plan.Lacks(site, fences.Needs[i].Needs)...)
 		}
 	}
 	result.Lacking = slices.Compact(slices.Sorted(slices.Values(result.Lacking)))
 	fences.Current = hash
 	maps.DeleteFunc(fences.ByAssembly, func(hash string, _ []config.Target) bool { return !slices.Contains(kept, hash) })
+	fences.Needs = slices.DeleteFunc(fences.Needs, func(n AssemblyNeeds) bool { return !slices.Contains(kept, n.Hash) })
 	return result, apply(ctx, target, plan, site, fences)
 }
 
 // apply returns once every replica runs on the files that plan and fences make.
 func apply(ctx context.Context, target Target, plan *compile.Plan, site compile.Site, fences Fences) error {
-	folders, err := plan.Files(site, slices.Concat(slices.Collect(maps.Values(fences.ByAssembly))...))
+	var earlier []compile.Needs
+	for _, assembly := range fences.Needs {
+		earlier = append(earlier, assembly.Needs)
+	}
+	folders, err := plan.Files(site, slices.Concat(slices.Collect(maps.Values(fences.ByAssembly))...), earlier...)
 	if err != nil {
 		return err
 	}
@@ -85,8 +104,8 @@ func apply(ctx context.Context, target Target, plan *compile.Plan, site compile.
 	if err := target.Apply(ctx, folders); err != nil {
 		return err
 	}
-	for _, service := range api.Services {
-		if err := AwaitFiles(ctx, service, site.Replicas[service], folders[service]); err != nil {
+	for service, files := range folders {
+		if err := AwaitFiles(ctx, service, site.Replicas[service], files); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,12 @@ type Config struct {
 	Directory caller.Directory
 	RateLimit config.RateLimit
 	Hooks     map[string]Hook
-	CORS      []string
+	Providers map[string]config.Provider
+	// Servers is `mcp`, with no tools.
+	Servers map[string]config.Server
+	CORS    []string
+	// Volume is runs.volume in bytes, or 0 for runhost's default.
+	Volume int64
 	// Retain is for runs, and AuditRetain for the audit log.
 	Retain, AuditRetain time.Duration
 	// CABundle holds the certificates of the file at CABundlePath, as PEM.
@@ -63,7 +68,7 @@ type reader struct {
 
 func readConfig(root string, node *source.Node, problems *source.Problems) Config {
 	r := &reader{problems, Config{Name: DefaultName(root)}}
-	fields := r.Fields(node, "name", "secrets", "callers", "hooks", "cors", "rateLimit", "runs", "audit", "caBundle", "observation")
+	fields := r.Fields(node, "name", "secrets", "callers", "hooks", "providers", "mcp", "cors", "rateLimit", "runs", "audit", "caBundle", "observation")
 	if name, ok := r.Text(fields["name"]); ok {
 		r.config.Name = name
 		r.checkLabel(fields["name"].Pos, name, maxInstanceName)
@@ -75,12 +80,16 @@ func readConfig(root string, node *source.Node, problems *source.Problems) Confi
 	r.config.Directory.Groups = r.readGroups(callers["groups"])
 	r.readHooks(fields["hooks"])
 	r.readPeople(callers["people"])
+	r.readProviders(fields["providers"])
+	r.readServers(fields["mcp"])
 	r.readRateLimit(fields["rateLimit"])
 	for _, item := range r.List(fields["cors"]) {
 		r.readOrigin(item)
 	}
-	r.config.Retain = r.readRetain(fields, "runs", defaultRetain)
-	r.config.AuditRetain = r.readRetain(fields, "audit", defaultAuditRetain)
+	runs := r.Fields(fields["runs"], "retain", "volume")
+	r.readVolume(runs["volume"])
+	r.config.Retain = r.readRetain(runs, "runs", defaultRetain)
+	r.config.AuditRetain = r.readRetain(r.Fields(fields["audit"], "retain"), "audit", defaultAuditRetain)
 	r.readCABundle(root, fields["caBundle"])
 	observation, _ := r.OneOf(fields["observation"], "observation", "open", "scoped")
 	r.config.OpenObservation = observation == "open"
@@ -146,7 +155,7 @@ func (r *reader) readOrigin(node *source.Node) {
 }
 
 func (r *reader) readRetain(fields source.Fields, key string, usual time.Duration) time.Duration {
-	node := r.Fields(fields[key], "retain")["retain"]
+	node := fields["retain"]
 	retain, ok := r.Duration(node)
 	switch {
 	case !ok:

@@ -57,7 +57,7 @@ func isInstance(dir string) bool {
 // that the later checks can add theirs.
 func Load(root string) (*Instance, source.Problems) {
 	var problems source.Problems
-	inst := &Instance{Config: loadConfig(root, &problems), Files: map[string][]byte{}}
+	inst := &Instance{Config: LoadConfig(root, &problems), Files: map[string][]byte{}}
 	for _, name := range workflowFiles(root, WorkflowsDir, &problems) {
 		if data, ok := readFile(root, name, &problems); ok {
 			inst.Files[name] = data
@@ -67,9 +67,10 @@ func Load(root string) (*Instance, source.Problems) {
 }
 
 // CABundle returns the certificates that the Instance at root trusts, and none that it cannot read.
-func CABundle(root string) string { return loadConfig(root, new(source.Problems)).CABundle }
+func CABundle(root string) string { return LoadConfig(root, new(source.Problems)).CABundle }
 
-func loadConfig(root string, problems *source.Problems) Config {
+// LoadConfig reads jr2.yaml alone.
+func LoadConfig(root string, problems *source.Problems) Config {
 	var node *source.Node
 	if _, err := os.Lstat(filepath.Join(root, ConfigFile)); err == nil {
 		if data, ok := readFile(root, ConfigFile, problems); ok {

@@ -30,6 +30,10 @@ func object(entry api.AuditEntry) string {
 		return cmp.Or(entry.Event, "an answer") + " at Gate " + entry.Gate
 	case entry.Act == api.ActPublish && entry.Assembly != "":
 		return "Assembly " + shortHash(entry.Assembly)
+	case entry.Tool != "":
+		return entry.Tool + " of " + entry.Server
+	case entry.Agent != "":
+		return "Agent " + entry.Agent
 	case entry.Delivery != "":
 		return "delivery " + entry.Delivery
 	}

@@ -35,6 +35,7 @@ func (p *Printer) Run(run api.RunStatus) {
 	if run.Fault != "" {
 		p.paragraph("Fault", run.Fault, red)
 	}
+	p.agentWork(run.Detail)
 	var output bytes.Buffer
 	onlyReason := compact(run.Output) == glance(map[string]string{"reason": run.Reason}, api.MaxBody)
 	if !onlyReason && json.Indent(&output, run.Output, "", "  ") == nil && output.String() != "null" {
@@ -82,6 +83,9 @@ func who(r caller.Record) string {
 	// A Hook's person is the one that it acts for. Any other Caller only claims to act for someone.
 	if r.Via == caller.ViaHook {
 		name, behalf = "Hook "+name+behalf, ""
+	}
+	if r.Via == "agent" {
+		name = "Agent " + name
 	}
 	if which := cmp.Or(namedPerson(r), strings.Trim(strings.TrimPrefix(r.Issuer, "https:"), "/")); which != "" {
 		name += " (" + which + ")"

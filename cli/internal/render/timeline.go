@@ -71,6 +71,12 @@ func describe(step api.Step) (words []span, payload any) {
 		return []span{plain("Effect "), bold(strings.TrimPrefix(name, "done.")), plain(" ended")}, fields["output"]
 	case api.CauseCancel:
 		return []span{bold("cancelled")}, nil
+	case api.CausePick:
+		return []span{plain("Agent " + step.Agent + " picked "), bold(name)}, fields
+	case api.CauseFault:
+		return []span{plain("Agent " + step.Agent + " "), red("faulted")}, fields["reason"]
+	case api.CauseSteer:
+		return []span{plain("Agent " + step.Agent + " "), bold("steered")}, fields["text"]
 	case api.CauseLook:
 		return []span{plain("a look found "), bold(name)}, fields
 	case api.CauseRefusal:

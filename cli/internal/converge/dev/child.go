@@ -37,6 +37,8 @@ type child struct {
 	release func()
 }
 
+func (c *child) running() bool { return c.release != nil }
+
 // start runs the process, and again whenever it ends, until stop.
 func (c *child) start() error {
 	if err := c.launch(); err != nil {
@@ -105,7 +107,7 @@ func (c *child) await(ctx context.Context) error {
 
 // stop lets the process finish its work for as long as ctx lasts.
 func (c *child) stop(ctx context.Context) {
-	if c.release == nil {
+	if !c.running() {
 		return
 	}
 	c.release()

@@ -41,6 +41,8 @@ type Options struct {
 	Port *int
 	// Replicas is how many processes each service has.
 	Replicas int
+	// SkipPreflight leaves models and tools unchecked.
+	SkipPreflight bool
 	// Progress gets everything that is meant for the person at the terminal.
 	Progress io.Writer
 }
@@ -72,8 +74,10 @@ func Run(ctx, hurry context.Context, options Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, s.state.Close()) }()
 
-	first, err := s.read()
-	if err != nil {
+	first, err := s.check(ctx)
+	if ctx.Err() != nil {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	s.system = &system{root: s.Root, state: s.state, console: s.console}
@@ -107,6 +111,15 @@ func (s *session) start(ctx context.Context, first revision) (err error) {
 	}
 	s.console.say("%s is ready at %s (logs are in .jr2/logs; Ctrl-C stops it)", first.plan.Config.Name, s.site.URL)
 	return nil
+}
+
+// check reads the Instance, and tries its models and tools. After an error nothing has changed.
+func (s *session) check(ctx context.Context) (revision, error) {
+	r, err := s.read()
+	if err == nil {
+		err = s.preflight(ctx, r)
+	}
+	return r, err
 }
 
 // read loads and checks the Instance, and prints its problems.
@@ -151,7 +164,7 @@ func (s *session) converge(ctx context.Context, r revision) (err error) {
 		return err
 	}
 	for _, name := range result.Lacking {
-		s.console.say("warning: live runs of an earlier Assembly name the secret %s, which is undeclared or has no value; their Effects with it will be refused", name)
+		s.console.say("warning: live runs of an earlier Assembly name the secret %s, which is undeclared or has no value; their calls with it will be refused", name)
 	}
 	s.console.say("converged: Assembly %s has %s", result.Hash, listWorkflows(result.Workflows))
 	return nil
@@ -189,9 +202,13 @@ func (s *session) watch(ctx context.Context) {
 			s.stamp = seen
 			continue
 		}
-		if r, err := s.read(); err != nil {
+		r, err := s.check(ctx)
+		if err == nil {
+			err = s.converge(ctx, r)
+		}
+		if errors.Is(err, ErrProblems) {
 			s.console.say("not converged: the last good Assembly keeps running")
-		} else if err := s.converge(ctx, r); err != nil && ctx.Err() == nil {
+		} else if err != nil && ctx.Err() == nil {
 			s.console.say("not converged, and trying again in %s: %v", retryPeriod, err)
 			retry = time.After(retryPeriod)
 		}

@@ -161,7 +161,7 @@ func (s *system) prepareService(service api.Service, n int, env map[string]strin
 // portFlags lists the flags that give a service its ports.
 func portFlags(service api.Service) []string {
 	switch service {
-	case api.Effector:
+	case api.Effector, api.Harness, api.Mcpbroker:
 		return []string{"internal"}
 	case api.Authn:
 		return []string{"internal", "listen", "grpc"}

@@ -40,7 +40,6 @@ type system struct {
 
 	// caBundle is what the Instance trusts, and trusted what the processes were started with.
 	caBundle, trusted string
-	launched          bool
 
 	mu sync.Mutex
 	// url is set while dev.json is kept.
@@ -56,7 +55,7 @@ func (s *system) Fences() (fences converge.Fences, err error) {
 // KeepFences stores fences in the state folder.
 func (s *system) KeepFences(fences converge.Fences) error { return s.state.Save(fencesFile, fences) }
 
-// Apply writes the services' folders. It starts the services the first time, and restarts them
+// Apply writes the services' folders. It runs just the services that have one, and restarts them
 // when the caBundle has changed, since their connections hold on to the roots they began with.
 func (s *system) Apply(ctx context.Context, folders map[api.Service]config.Files) error {
 	for service, files := range folders {
@@ -67,15 +66,38 @@ func (s *system) Apply(ctx context.Context, folders map[api.Service]config.Files
 	if err := s.writeEnvoy(s.caBundle); err != nil {
 		return err
 	}
-	if !s.launched {
-		s.launched, s.trusted = true, s.caBundle
-		return startAll(ctx, s.services)
+	if err := s.retrust(ctx); err != nil {
+		return err
 	}
-	if s.trusted == s.caBundle {
+	var missing []*child
+	for _, c := range s.services {
+		switch wanted := folders[api.Service(c.Name)] != nil; {
+		case wanted && !c.running():
+			missing = append(missing, c)
+		case !wanted && c.running():
+			if err := s.retire(ctx, c); err != nil {
+				return err
+			}
+		}
+	}
+	return startAll(ctx, missing)
+}
+
+// retire stops a service that is no longer needed, and takes its secrets away.
+func (s *system) retire(ctx context.Context, c *child) error {
+	stopAll(ctx, []*child{c})
+	c.current.Store(nil)
+	return errors.Join(s.announce(), os.RemoveAll(devstate.Path(s.root, configDir, c.Name)))
+}
+
+func (s *system) retrust(ctx context.Context) error {
+	running := slices.DeleteFunc(append(slices.Clone(s.services), s.envoy), func(c *child) bool { return !c.running() })
+	if s.trusted == s.caBundle || len(running) == 0 {
+		s.trusted = s.caBundle
 		return nil
 	}
 	s.console.say("caBundle changed: restarting each service once its calls have ended")
-	for _, c := range append(slices.Clone(s.services), s.envoy) {
+	for _, c := range running {
 		c.stop(ctx)
 		if err := startAll(ctx, []*child{c}); err != nil {
 			return err
@@ -88,6 +110,9 @@ func (s *system) Apply(ctx context.Context, folders map[api.Service]config.Files
 // open starts Envoy, and writes dev.json once a request through it reaches every service.
 func (s *system) open(ctx context.Context, site compile.Site) error {
 	for _, c := range s.services {
+		if !c.running() {
+			continue
+		}
 		if err := awaitOK(ctx, "http://"+c.Internal+api.GetReadiness.Path, ""); err != nil {
 			return fmt.Errorf("%s is not ready (see %s): %w", c.label, c.log.name(), err)
 		}
@@ -124,15 +149,17 @@ func (s *system) announce() error {
 	}
 	running := devstate.Running{URL: s.url}
 	for _, c := range s.children() {
-		process := c.Process
-		process.PID = c.current.Load().PID()
-		running.Processes = append(running.Processes, process)
+		if current := c.current.Load(); current != nil {
+			process := c.Process
+			process.PID = current.PID()
+			running.Processes = append(running.Processes, process)
+		}
 	}
 	return s.state.Announce(running)
 }
 
-// stop closes the door first. The effectors drain while runhost can still take their outcomes,
-// and the stores outlast everything that uses them.
+// stop closes the door first. Each service drains while those that it calls, or that take its
+// outcomes, are still there, and the stores outlast everything that uses them.
 func (s *system) stop(hurry context.Context) {
 	s.mu.Lock()
 	wasOpen := s.url != ""
@@ -143,17 +170,19 @@ func (s *system) stop(hurry context.Context) {
 	}
 	err := s.state.Withdraw()
 
-	stages := make([][]*child, 4)
+	stages := make([][]*child, 5)
 	for _, c := range s.children() {
 		c.log.muted.Store(true) // Each process would complain that the others are going.
-		stage := 2
+		stage := 3
 		switch {
 		case c == s.envoy:
 			stage = 0
-		case c.Name == string(api.Effector):
+		case c.Name == string(api.Harness):
 			stage = 1
+		case c.Name == string(api.Mcpbroker) || c.Name == string(api.Effector):
+			stage = 2
 		case slices.Contains(s.stores, c):
-			stage = 3
+			stage = 4
 		}
 		stages[stage] = append(stages[stage], c)
 	}

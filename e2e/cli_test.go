@@ -93,7 +93,7 @@ func TestInstancesPassTheirScenarios(t *testing.T) {
 			contains(t, printed, "ok   "+strings.TrimSuffix(filepath.Base(file), ".test.yaml")+": ")
 		}
 	}
-	for _, name := range []string{"release", "statecharts"} {
+	for _, name := range []string{"release", "statecharts", "triage"} {
 		t.Run("sample "+name, func(t *testing.T) { passes(t, inShared(t, "instances/"+name)) })
 	}
 	for _, config := range glob(t, "examples/*/jr2.yaml") {

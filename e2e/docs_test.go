@@ -110,7 +110,8 @@ func TestExamplesInTheDocsRun(t *testing.T) {
 				w.jr2("test")
 			}
 			if script != "" {
-				w.aim(system.NewTarget()).up().bash(script)
+				// No test may ask the providers and servers that a page names.
+				w.aim(system.NewTarget()).up("--skip-provider-preflight").bash(script)
 			}
 		})
 	}

@@ -14,6 +14,9 @@ import (
 	"jr2.local/kit/api"
 )
 
+// alwaysRunning lists the services of an Instance with no Agent.
+var alwaysRunning = []api.Service{api.Authn, api.Hookdoor, api.Runhost, api.Effector, api.ConsoleAPI}
+
 func serviceNames() (names []string) {
 	for _, service := range api.Services {
 		names = append(names, string(service))
@@ -149,7 +152,7 @@ func TestEachServiceHasHealthReadinessAndMetrics(t *testing.T) {
 		api.Authn: "jr2_authn_check_duration_seconds", api.Hookdoor: "jr2_hookdoor_deliveries_total", api.Runhost: "jr2_steps_total",
 		api.Effector: "jr2_effector_effect_duration_seconds", api.ConsoleAPI: "jr2_feeds_open",
 	}
-	for _, service := range api.Services {
+	for _, service := range alwaysRunning {
 		client := system.Client{URL: "http://" + w.processes(string(service))[0].Internal}
 		equal(t, string(service)+" is healthy", decode[api.Health](t, w.do(client, "GET", "/healthz", "").Body).OK, true)
 		equal(t, string(service)+" is ready", decode[api.Readiness](t, w.do(client, "GET", "/readyz", "").Body).Ready, true)

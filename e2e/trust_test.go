@@ -42,7 +42,8 @@ func TestAClientsOwnCallerHeaderHasNoEffect(t *testing.T) {
 	behindEnvoy := system.Client{URL: "http://" + w.processes("runhost")[0].Address}.With(caller.Header, signed)
 	equal(t, "status of the signed header at runhost itself", w.do(behindEnvoy, "GET", api.GetRun.URL(run), "").Status, http.StatusOK)
 
-	fill := strings.NewReplacer("{workflow}", "approval", "{run}", run, "{gate}", "review", "{hook}", "github", "{server}", "tracker")
+	fill := strings.NewReplacer("{workflow}", "approval", "{run}", run, "{gate}", "review", "{hook}", "github", "{server}", "tracker",
+		"{conversation}", "triager", "{delivery}", "first")
 	bodies := map[*api.Route]string{api.AnswerGate: `{"type": "approve"}`, api.CancelRun: `{"type": "CANCEL"}`}
 	clients := map[string]system.Client{"no token": {URL: w.dev.URL}, "another Workflow's token": w.as("bystander")}
 	for _, route := range api.Routes() {
@@ -123,7 +124,7 @@ func TestHookdoorsKeyCannotStartAnEffect(t *testing.T) {
 func TestOnlyTheEffectorIsGivenSecrets(t *testing.T) {
 	t.Parallel()
 	w := common(t)
-	for _, service := range api.Services {
+	for _, service := range alwaysRunning {
 		all := fmt.Sprintf("%s", w.files(service))
 		for _, secret := range []string{"the-api-token", "the-hook-secret"} {
 			equal(t, fmt.Sprintf("%s holds %s", service, secret), strings.Contains(all, secret), service == api.Effector)

@@ -52,7 +52,8 @@ func TestManualNamesEachFieldOfEachShape(t *testing.T) {
 	for name, shape := range map[string]any{
 		"Caller": caller.Record{}, "Observation": api.Observation{}, "Child": api.Child{}, "RunStatus": api.Detail{},
 		"Answer": api.Answer{}, "Summary": api.Summary{}, "Gate": api.Gate{}, "Step": api.Step{},
-		"Outcome": api.Outcome{}, "Hook line": api.HookLine{},
+		"Outcome": api.Outcome{}, "Hook line": api.HookLine{}, "Steering": api.Steering{},
+		"Conversation": api.Conversation{}, "Entry": api.Line{},
 	} {
 		row := regexp.MustCompile(`(?m)^\| ` + name + ` \|.*`).FindString(shapes)
 		for field := range reflect.TypeOf(shape).Fields() {

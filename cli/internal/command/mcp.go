@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -52,7 +53,8 @@ func listTools(cmd *cobra.Command, server string) ([]api.Tool, error) {
 		return nil, err
 	}
 	if _, declared := config.Servers[server]; !declared {
-		return nil, fmt.Errorf("jr2.yaml declares no MCP server %q; %s", server, source.Suggest(server, slices.Sorted(maps.Keys(config.Servers))))
+		return nil, fmt.Errorf("jr2.yaml declares no MCP server %q; %s", server,
+			cmp.Or(source.Suggest(server, slices.Sorted(maps.Keys(config.Servers))), "declare it under mcp"))
 	}
 	return dev.Tools(cmd.Context(), &compile.Plan{Config: config}, variables, server)
 }

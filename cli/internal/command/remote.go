@@ -148,6 +148,8 @@ func (r *remote) explain(err error) error {
 		return fmt.Errorf("%w: %s does not accept this token; check JR2_TOKEN", err, r.client.URL())
 	case len(refused.AcceptsNow) > 0:
 		return fmt.Errorf("%w\nThe Gate now accepts: %s", err, strings.Join(refused.AcceptsNow, ", "))
+	case len(refused.Agents) > 0:
+		return fmt.Errorf("%w\nIts Agents are: %s", err, strings.Join(refused.Agents, ", "))
 	case len(refused.Report) > 0:
 		return fmt.Errorf("%w\n  %s", err, strings.Join(refused.Report, "\n  "))
 	}

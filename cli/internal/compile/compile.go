@@ -37,7 +37,7 @@ type Use struct {
 	Purpose string
 }
 
-var undeclared = regexp.MustCompile(`^unknown (secret|provider|(MCP )?server)`)
+var undeclared = regexp.MustCompile(`^unknown (secret|provider|MCP server)`)
 
 // Compile checks inst, and reports every problem. After an error the Plan must not be applied.
 func Compile(inst *instance.Instance) (*Plan, source.Problems) {

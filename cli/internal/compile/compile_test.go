@@ -102,3 +102,30 @@ func TestAnEarlierFenceEntryLastsAsLongAsItsSecrets(t *testing.T) {
 		t.Errorf("the fence is %v, want %v with SPARE's value", got.Fence, want)
 	}
 }
+
+func TestAnEarlierAssemblyKeepsItsProvidersServersAndTools(t *testing.T) {
+	plan, site := compileExample(t)
+	if folders, _ := plan.Files(site, nil); folders[api.Harness] != nil || folders[api.Mcpbroker] != nil {
+		t.Error("an Instance with no Agent has a harness or an mcpbroker")
+	}
+	plan.Config.Servers = map[string]config.Server{"moved": {URL: "https://new.example.com"}}
+	folders, err := plan.Files(site, nil,
+		compile.Needs{Agents: map[string]config.Server{"moved": {URL: "https://old.example.com", Secret: "API", Tools: []string{"b"}}}},
+		compile.Needs{
+			Providers: map[string]config.Provider{"removed": {Secret: "SPARE"}, "keyless": {Secret: "UNSET"}},
+			Agents:    map[string]config.Server{"moved": {Tools: []string{"a"}}, "cut-off": {Secret: "UNDECLARED"}},
+		})
+	var harness config.Harness
+	var broker config.Mcpbroker
+	if err := errors.Join(err, folders[api.Harness].Decode(config.SettingsFile, &harness), folders[api.Mcpbroker].Decode(config.SettingsFile, &broker)); err != nil {
+		t.Fatal(err)
+	}
+	got := []any{harness.Providers, string(folders[api.Harness][config.SecretFile("SPARE")]), broker.Servers, len(folders[api.Mcpbroker][config.SecretFile("API")])}
+	want := []any{
+		map[string]config.Provider{"removed": {Secret: "SPARE"}}, "spare-value",
+		map[string]config.Server{"moved": {URL: "https://new.example.com", Tools: []string{"a", "b"}}}, 0,
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}

@@ -1,6 +1,7 @@
 package converge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,7 +121,7 @@ func (f *Findings) checkTools(server string, named map[string]string, listed []a
 	for _, tool := range slices.Sorted(maps.Keys(named)) {
 		if !slices.Contains(names, tool) {
 			f.Refusals = append(f.Refusals, fmt.Sprintf("%s names the tool %q, which the MCP server %s does not list; %s",
-				named[tool], tool, server, source.Suggest(tool, names)))
+				named[tool], tool, server, cmp.Or(source.Suggest(tool, names), "it lists none")))
 		}
 	}
 }

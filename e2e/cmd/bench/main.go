@@ -28,11 +28,11 @@ type workload struct {
 	callers []int
 	// prepare returns a function that does one run and checks its result.
 	prepare func(context.Context, *system.System) (func(context.Context) error, error)
-	// alone is set in place of the three above by a workload that needs no `jr2 dev`. It prints its own report.
+	// alone is set in place of the three above by a workload that starts what it needs. It prints its own report.
 	alone func(context.Context, time.Duration) error
 }
 
-var workloads = []workload{approval, broker}
+var workloads = []workload{approval, broker, turns}
 
 func main() {
 	duration := flag.Duration("duration", 10*time.Second, "how long to measure each level of concurrency")
@@ -93,21 +93,11 @@ func choose(names []string) (chosen []workload, _ error) {
 
 // bench measures w on a System of its own.
 func (w workload) bench(ctx context.Context, duration time.Duration) (results []result, err error) {
-	in, err := system.NewInstance()
+	s, stop, err := launch(ctx, w.files)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, in.Remove()) }()
-	for name, text := range w.files {
-		if err := in.Write(name, text); err != nil {
-			return nil, err
-		}
-	}
-	s, err := in.Dev(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, s.Stop()) }()
+	defer func() { err = errors.Join(err, stop()) }()
 	once, err := w.prepare(ctx, s)
 	if err != nil {
 		return nil, err
@@ -120,4 +110,22 @@ func (w workload) bench(ctx context.Context, duration time.Duration) (results []
 		results = append(results, r)
 	}
 	return results, nil
+}
+
+// launch runs an Instance of these files until stop, which also removes it.
+func launch(ctx context.Context, files map[string]string) (s *system.System, stop func() error, _ error) {
+	in, err := system.NewInstance()
+	if err != nil {
+		return nil, nil, err
+	}
+	for name, text := range files {
+		err = errors.Join(err, in.Write(name, text))
+	}
+	if err == nil {
+		s, err = in.Dev(ctx)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, in.Remove())
+	}
+	return s, func() error { return errors.Join(s.Stop(), in.Remove()) }, nil
 }

@@ -60,6 +60,9 @@ func (s *Server) Stop() {
 	s.port.Release()
 }
 
+// PID returns the id of the program's process.
+func (s *Server) PID() int { return s.process.PID() }
+
 // Log returns what the program has printed.
 func (s *Server) Log() string { return s.log.String() }
 

@@ -200,11 +200,7 @@ func (x *exchange) readStream(ctx context.Context, at *position) (*message, *Err
 
 // take handles one JSON-RPC message, or a batch of them. It returns nothing if the exchange goes on.
 func (x *exchange) take(ctx context.Context, data []byte) (*message, *Error) {
-	batch := make([]message, 1)
-	if json.Unmarshal(data, &batch[0]) != nil && json.Unmarshal(data, &batch) != nil {
-		return nil, nil
-	}
-	for _, m := range batch {
+	for _, m := range messagesIn(data) {
 		anonymous := m.ID == nil || string(m.ID) == "null"
 		switch {
 		case m.Method == "":
@@ -222,6 +218,15 @@ func (x *exchange) take(ctx context.Context, data []byte) (*message, *Error) {
 		}
 	}
 	return nil, nil
+}
+
+// messagesIn returns none for data that is not JSON-RPC.
+func messagesIn(data []byte) []message {
+	batch := make([]message, 1)
+	if json.Unmarshal(data, &batch[0]) != nil && json.Unmarshal(data, &batch) != nil {
+		return nil
+	}
+	return batch
 }
 
 // cancel tells the server to stop. Hanging up says so only in the stateless revision.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/prometheus/procfs"
 
 	"jr2.local/e2e/system"
 )
@@ -57,8 +58,14 @@ func benchBroker(ctx context.Context, duration time.Duration) (err error) {
 	row := func(label string, p int) {
 		fmt.Printf("%-24s%12.2f%12.2f%12.2f\n", label, direct.percentile(p), brokered.percentile(p), brokered.percentile(p)-direct.percentile(p))
 	}
+	row("p10, ms", 10)
 	row("median, ms", 50)
 	row("p99, ms", 99)
+	if process, err := procfs.NewProc(front.PID()); err == nil { // There may be no /proc.
+		stat, err := process.Stat()
+		fmt.Printf("%-24s%12s%12.2f\n", "its CPU per call, ms", "", stat.CPUTime()*1000/brokered.runs())
+		return err
+	}
 	return nil
 }
 

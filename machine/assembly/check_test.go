@@ -32,6 +32,11 @@ const (
 	get    = aSlot + "http: {method: GET, "
 	post   = aSlot + "http: {method: POST, url: 'https://h.example', "
 	hears  = events + aSlot + "gate: {key: k, delivers: [go], hooks: {github: {pull_request_review.submitted: "
+	looks  = events + "actors:\n  g: {gate: {meta: {properties: {n: {type: integer}}}, look: "
+	reads  = "}}\n  get: {http: {method: GET, url: 'https://h.example', input: {properties: {n: {type: integer}}}}}\n  put: {http: {method: PUT, url: 'https://h.example'}}"
+	until  = "until: {if: 'true', send: {type: go}}}"
+	keyed  = events + aSlot + "gate: {key: k, hooks: {github: {push: {key: k, send: {type: go}}}}, "
+	starts = "input: {required: [n], properties: {n: {type: integer}}}\ntriggers: {github: {issues.opened: "
 	child  = "actors: {c: {machine: {file: _child.yaml}}}\n"
 )
 
@@ -104,6 +109,35 @@ func TestEachMistakeIsOneProblemAtItsPlace(t *testing.T) {
 		{hears + "{key: '{{ »meta.a }}', send: {type: go}}}}}", `unknown name "meta"`},
 		{hears + "{send: {type: »stop}}}}}", `the event "stop" is not in delivers`},
 		{hears + "{send: {type: go}}}}}\ninvoke: {src: »s}\non: {stop: {}}\nafter: {1d: {}}", `s delivers "go", which this state does not accept`},
+		{keyed + "}\ninvoke: {src: »s}\non: {go: {}}", `warning: this Gate waits forever if its delivery comes early or is lost`},
+		{keyed + "since: »start}", `expected run or a duration above zero`},
+		{keyed + "since: »0}", `expected run or a duration above zero`},
+		{keyed + "reply: '{{ outcome.»evnt }}'}", `unknown field "evnt"; did you mean "event"?`},
+		{keyed + `reply: "{{ outcome.state == »'taken' ? 'a' : 'b' }}"}`, `state is never "taken"`},
+		{keyed + "reply: »{text: a}}", `expected a string, found an object`},
+		{aSlot + "gate: {reply: »thanks}", `warning: a reply answers a delivery, and this slot hears none`},
+		{aSlot + "gate: {key: k, since: »run}", `since offers earlier deliveries, and this slot hears none`},
+		{events + aSlot + "gate: {since: »1h, hooks: {github: {push: {send: {type: go}}}}}", `since finds earlier deliveries by key, and the slot has none`},
+		{hears + "»{send: {type: go}}}}, since: run}", `since finds earlier deliveries by key, and this handler has none`},
+		{looks + "»often" + reads, `expected a look`},
+		{looks + "{read: »gte, " + until + reads, `unknown slot "gte"; did you mean "get"?`},
+		{looks + "{read: »g, " + until + reads, `a look cannot read a gate slot`},
+		{looks + "{read: »put, " + until + reads, `a look repeats its call, and this one may change something`},
+		{looks + "{read: get, every: »500ms, " + until + reads, `a look cannot read more often than every 1s`},
+		{looks + "{read: get, input: {n: '{{ meta.»m }}'}, " + until + reads, `unknown field "m"; did you mean "n"?`},
+		{looks + "{read: get, input: {n: »x}, " + until + reads, `expected an integer, found a string`},
+		{looks + "{read: get, until: »[]}" + reads, `until is empty`},
+		{looks + "{read: get, until: »{send: {type: go}}}" + reads, `the key "if" is missing`},
+		{looks + "{read: get, until: {if: output.»staus == 200, send: {type: go}}}" + reads, `unknown field "staus"; did you mean "status"?`},
+		{looks + "{read: get, " + until + reads + "\ninvoke: {src: »g}\non: {stop: {}}", `g delivers "go", which this state does not accept`},
+		{"triggers: {»githb: {}}", `unknown Hook kind "githb"; did you mean "github"?`},
+		{"triggers: {github: {»issues.opend: {}}}", `unknown event key "issues.opend"; did you mean "issues.opened"?`},
+		{starts + "»{}}}", `w needs an input; add input, with n`},
+		{starts + "{input: {n: '{{ »payload.issue.title }}'}}}}", `expected an integer, found a string`},
+		{starts + "{input: {n: 1}, if: payload.issue.»titel == ''}}}", `unknown field "titel"; did you mean "title"?`},
+		{starts + "{input: {n: 1}, key: »''}}}", `a key cannot be empty`},
+		{starts + "{input: {n: 1}, key: '{{ »run.id }}'}}}", `unknown name "run"`},
+		{starts + "{input: {n: 1}, reply: '{{ run.»ulr }}'}}}", `unknown field "ulr"; did you mean "url"?`},
 		{aSlot + "machine: {file: »_chld.yaml}", `there is no Machine "workflows/_chld.yaml"; did you mean "_child.yaml"?`},
 		{aSlot + "machine: {file: »./w.yaml}", `a Machine cannot hold itself: workflows/w.yaml > workflows/w.yaml`},
 		{child + inA + "invoke: {src: c, input: {n: »x}}", `expected an integer, found a string`},
@@ -136,5 +170,29 @@ workflows/w.yaml:6:40: unknown state "b"; did you mean "a"?`
 	}
 	if a.Workflows["broken"] == nil || a.Bytes() != nil {
 		t.Error("an Assembly with errors must have its names and no data")
+	}
+}
+
+func TestOnlyAWorkflowHasTriggers(t *testing.T) {
+	t.Parallel()
+	for _, file := range []string{"workflows/_part.yaml", "workflows/parts/one.yaml"} {
+		_, problems := assembly.Build(assembly.Source{Files: map[string][]byte{file: []byte("triggers: {github: {push: {}}}")}})
+		if want := file + ":1:1: only a Workflow has triggers"; len(problems) != 1 || !strings.HasPrefix(problems.String(), want) {
+			t.Errorf("got %s, want %s", problems, want)
+		}
+	}
+}
+
+func TestAHookedGateNeedsOnlyOneWayOut(t *testing.T) {
+	t.Parallel()
+	const below = "\ninitial: a\nstates: {a: {invoke: {src: s}, on: {go: {}}}}"
+	for _, text := range []string{
+		keyed + "since: 1h}" + below,
+		keyed + "look: none}\nafter: {1d: {}}" + below,
+		keyed + "look: {read: put, " + until + "}\n  put: {http: {method: PUT, url: 'https://h.example', idempotent: true}}" + below,
+	} {
+		if problems := check(text); len(problems) > 0 {
+			t.Errorf("%s\ngot %s", text, problems)
+		}
 	}
 }

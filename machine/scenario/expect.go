@@ -23,7 +23,7 @@ func (r reader) expect(n *source.Node) func(*player) error {
 	if n.IsNull() || n.Kind == source.Mapping && len(n.Entries) == 0 {
 		r.Add(n.Pos, "this expect names nothing", "name status, value, context, output, fault, gates or requests")
 	}
-	r.OneOf(f["status"], "status", machine.Statuses()...)
+	r.OneOf(f["status"], "status", append(machine.Statuses(), noRun)...)
 	r.Text(f["fault"])
 	r.nonEmpty(f["context"], "context")
 	for _, entry := range r.Entries(f["context"]) {
@@ -58,8 +58,15 @@ func (d *differences) compare(what string, want *source.Node, got any) {
 
 func (e expectation) check(p *player) error {
 	var d differences
-	f, view := e.fields, p.snapshot.View(p.m)
-	d.compare("status", f["status"], string(p.snapshot.Status))
+	f := e.fields
+	d.compare("status", f["status"], string(p.status()))
+	if p.snapshot == nil {
+		if len(f) > 1 || f["status"] == nil {
+			return errNoRun
+		}
+		return d.err()
+	}
+	view := p.snapshot.View(p.m)
 	d.compare("value", f["value"], view.Value)
 	for _, key := range f["context"].Keys() {
 		d.compare("context."+key, f["context"].Get(key), view.Context[key])
@@ -80,10 +87,14 @@ func (e expectation) check(p *player) error {
 	if status, _ := f["status"].Text(); status == string(machine.Errored) || f["fault"] != nil {
 		p.faultSeen = true
 	}
-	if len(d) > 0 {
-		return errors.New(strings.Join(d, "; "))
+	return d.err()
+}
+
+func (d *differences) err() error {
+	if len(*d) == 0 {
+		return nil
 	}
-	return nil
+	return errors.New(strings.Join(*d, "; "))
 }
 
 func (d *differences) compareRequests(p *player, want *source.Node) {
@@ -97,14 +108,17 @@ func (d *differences) compareRequests(p *player, want *source.Node) {
 			*d = append(*d, "requests: "+err.Error())
 			continue
 		}
-		effect := inv.Slot.(slot.Effect)
-		for _, field := range entry.Value.Entries {
-			what := "requests." + entry.Key + "." + field.Key
-			if !slices.Contains(effect.RequestFields(), field.Key) {
-				*d = append(*d, what+" is no part of a request; "+source.Suggest(field.Key, effect.RequestFields()))
-			} else if got, same := effect.Compare(p.requests[inv.ID], field.Key, field.Value.Value()); !same {
-				d.add(what, field.Value.Value(), got)
-			}
+		d.compareRequest("requests."+entry.Key, inv.Slot.(slot.Effect), p.requests[inv.ID], entry.Value)
+	}
+}
+
+func (d *differences) compareRequest(name string, effect slot.Effect, sent *slot.Request, want *source.Node) {
+	for _, field := range want.Keys() {
+		what, wanted := name+"."+field, want.Get(field).Value()
+		if !slices.Contains(effect.RequestFields(), field) {
+			*d = append(*d, what+" is no part of a request; "+source.Suggest(field, effect.RequestFields()))
+		} else if got, same := effect.Compare(sent, field, wanted); !same {
+			d.add(what, wanted, got)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,6 +17,11 @@ const MaxTimeouts = 50_000
 
 const defaultRunID = "00000000-0000-0000-0000-000000000000"
 
+// noRun is the status of a scenario whose trigger has started nothing.
+const noRun = "none"
+
+var errNoRun = errors.New("no trigger has started the run")
+
 var startOfTime = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // player is the host of one scenario's run.
@@ -23,28 +29,32 @@ type player struct {
 	m        *def.Machine
 	run      machine.Run
 	now      time.Time
-	snapshot *machine.Snapshot
+	started  time.Time
+	snapshot *machine.Snapshot        // nil until a trigger starts the run, in a scenario that begins with one
 	requests map[string]*slot.Request // by invocation id
+
+	deliveries []*delivery            // oldest first
+	triggered  map[string]machine.Run // by the trigger's key
+	opened     []machine.Invocation   // what has started since the last catchUp
+
 	// faultSeen says that an expect has asked for the run's defect.
 	faultSeen bool
 }
 
 func play(m *def.Machine, sc scenario) *source.Problem {
-	p := &player{m: m, now: startOfTime, requests: map[string]*slot.Request{}}
-	p.run = machine.Run{ID: sc.id, Workflow: m.Name, URL: "http://jr2.test/runs/" + sc.id, StartedBy: sc.startedBy}
+	p := &player{m: m, now: startOfTime, requests: map[string]*slot.Request{}, triggered: map[string]machine.Run{}}
+	p.run = p.newRun(sc.id, sc.startedBy)
 	at := sc.pos
 	if sc.input != nil {
 		at = sc.input.Pos
 	}
-	err := p.commit(machine.Start(m, p.run, sc.input.Value(), p.now))
-	if err == nil {
-		err = p.advance(0)
-	}
-	if err != nil {
-		return failure(at, "the run did not start: %v", err)
+	if !sc.triggered {
+		if err := p.start(sc.input.Value()); err != nil {
+			return failure(at, "the run did not start: %v", err)
+		}
 	}
 	for i, st := range sc.steps {
-		if p.snapshot.Status != machine.Errored {
+		if p.status() != machine.Errored {
 			at = st.pos
 		}
 		err := st.do(p)
@@ -55,14 +65,36 @@ func play(m *def.Machine, sc scenario) *source.Problem {
 			return failure(st.pos, "step %d (%s): %v%s", i+1, st.verb, err, p.faultNote())
 		}
 	}
-	if p.snapshot.Status == machine.Errored && !p.faultSeen {
+	if p.status() == machine.Errored && !p.faultSeen {
 		return failure(at, "no step expects the status error%s", p.faultNote())
 	}
 	return nil
 }
 
+func (p *player) newRun(id string, startedBy map[string]any) machine.Run {
+	return machine.Run{ID: id, Workflow: p.m.Name, URL: "http://jr2.test/runs/" + id, StartedBy: startedBy}
+}
+
+func (p *player) start(input any) error {
+	p.started = p.now
+	if err := p.commit(machine.Start(p.m, p.run, input, p.now)); err != nil {
+		return err
+	}
+	if err := p.catchUp(); err != nil {
+		return err
+	}
+	return p.advance(0)
+}
+
+func (p *player) status() machine.Status {
+	if p.snapshot == nil {
+		return noRun
+	}
+	return p.snapshot.Status
+}
+
 func (p *player) faultNote() string {
-	if p.snapshot.Status != machine.Errored || p.faultSeen {
+	if p.status() != machine.Errored || p.faultSeen {
 		return ""
 	}
 	return "; the run ended as error: " + p.snapshot.Fault
@@ -76,6 +108,7 @@ func (p *player) commit(next *machine.Snapshot, work machine.Work, err error) er
 	for _, inv := range work.Started {
 		p.requests[inv.ID] = inv.Request
 	}
+	p.opened = append(p.opened, work.Started...)
 	data, err := next.Encode()
 	if err == nil {
 		next, err = machine.DecodeSnapshot(data)
@@ -87,14 +120,23 @@ func (p *player) commit(next *machine.Snapshot, work machine.Work, err error) er
 }
 
 func (p *player) step(ev machine.Event) error {
-	return p.commit(machine.Step(p.m, p.run, p.snapshot, ev, p.now))
+	if p.snapshot == nil {
+		return errNoRun
+	}
+	if err := p.commit(machine.Step(p.m, p.run, p.snapshot, ev, p.now)); err != nil {
+		return err
+	}
+	return p.catchUp()
 }
 
 // advance moves the clock, stopping at each deadline on the way.
 func (p *player) advance(span time.Duration) error {
 	end := p.now.Add(span)
 	for range MaxTimeouts {
-		timers := p.snapshot.Timers()
+		var timers []machine.Timer
+		if p.snapshot != nil {
+			timers = p.snapshot.Timers()
+		}
 		if len(timers) == 0 || timers[0].At.After(end) {
 			p.now = end
 			return nil
@@ -110,6 +152,9 @@ func (p *player) advance(span time.Duration) error {
 // one picks the live invocation that name stands for: an address, or else the
 // name or slot of just one.
 func (p *player) one(what, name string, among []machine.Invocation) (machine.Invocation, error) {
+	if p.snapshot == nil {
+		return machine.Invocation{}, errNoRun
+	}
 	var matches []machine.Invocation
 	for _, inv := range among {
 		if inv.Address == name {
@@ -131,6 +176,9 @@ func (p *player) one(what, name string, among []machine.Invocation) (machine.Inv
 
 // live lists the invocations whose slot is an S.
 func live[S slot.Slot](p *player) (found []machine.Invocation) {
+	if p.snapshot == nil {
+		return nil
+	}
 	for _, inv := range p.snapshot.Invocations(p.m) {
 		if _, ok := inv.Slot.(S); ok {
 			found = append(found, inv)

@@ -28,6 +28,7 @@ type scenario struct {
 	input     *source.Node
 	id        string
 	startedBy map[string]any
+	triggered bool // whether it begins with no run, which a delivery is to start
 	steps     []step
 }
 
@@ -92,8 +93,15 @@ func (r reader) scenario(n *source.Node) scenario {
 	if steps := f["steps"]; steps != nil && (steps.IsNull() || steps.Kind == source.List && len(steps.Items) == 0) {
 		r.Add(steps.Pos, "the scenario has no step", "add at least an expect")
 	}
+	if steps := f["steps"].Each(); sc.input == nil && len(steps) > 0 {
+		sc.triggered = r.triggers(steps[0].Get("deliver"))
+	}
+	if sc.triggered && run["startedBy"] != nil {
+		r.Add(run["startedBy"].Pos, "a delivery starts this run, so its sender is startedBy", "write it as that step's as")
+	}
 	verbs := map[string]func(*source.Node) func(*player) error{
-		"answer": r.answer, "deliver": r.deliver, "settle": r.settle, "cancel": r.cancel, "advance": r.advance, "expect": r.expect,
+		"answer": r.answer, "deliver": r.deliver, "look": r.look,
+		"settle": r.settle, "cancel": r.cancel, "advance": r.advance, "expect": r.expect,
 	}
 	names := slices.Sorted(maps.Keys(verbs))
 	for _, item := range r.List(f["steps"]) {

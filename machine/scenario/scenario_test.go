@@ -58,7 +58,7 @@ func TestFailuresAndProblemsSayWhereAndWhy(t *testing.T) {
 		{"expect: {context: {m: null}}", `4:24: unknown context key "m"; did you mean "n"?`},
 		{"expct: {status: active}", `4:5: unknown key "expct"; did you mean "expect"?`},
 		{"answer: {gate: a, event: {type: og}, refused: true}", `4:37: unknown event "og"; did you mean "go"?`},
-		{"deliver: {kind: github, key: push, payload: {}}", `4:34: no Gate slot has a handler for github "push"`},
+		{"deliver: {kind: github, key: push, payload: {}}", `4:34: no Gate slot or trigger has a handler for github "push"`},
 		{"advance: soon", `4:14: "soon" is not a duration`},
 	} {
 		results, problems := scenario.Run(a, "workflows/w.test.yaml", []byte("tests:\n- name: t\n  steps:\n  - "+strings.ReplaceAll(tc[0], "\n", "\n  ")))

@@ -8,7 +8,6 @@ import (
 
 	"jr2.local/machine"
 	"jr2.local/machine/slot"
-	"jr2.local/machine/slot/gate"
 	"jr2.local/machine/source"
 )
 
@@ -45,34 +44,6 @@ func (r reader) answer(n *source.Node) func(*player) error {
 
 func isRefusal(err error) bool {
 	return errors.As(err, new(*machine.RefusedError)) || errors.As(err, new(*machine.InputError))
-}
-
-func (r reader) deliver(n *source.Node) func(*player) error {
-	f := r.Fields(n, "kind", "key", "payload", "as")
-	r.Require(n, f, "kind", "key", "payload")
-	d := gate.Delivery{Payload: f["payload"].Value(), Caller: r.caller(f["as"])}
-	d.Kind, _ = r.Text(f["kind"])
-	d.Key, _ = r.Text(f["key"])
-	if f["as"].Get("via") == nil {
-		d.Caller["via"] = "hook"
-	}
-	hears := func(l gate.Listener) bool { return l.Hears(d.Kind, d.Key) }
-	if d.Kind != "" && d.Key != "" && !slices.ContainsFunc(gate.Listeners(r.m), hears) {
-		r.Add(f["key"].Pos, fmt.Sprintf("no Gate slot has a handler for %s %q", d.Kind, d.Key), "use a kind and key from a slot's hooks")
-	}
-	return func(p *player) error {
-		for _, inv := range live[slot.Party](p) {
-			ev, heard, err := gate.Hear(inv, d)
-			if heard {
-				err = p.step(ev)
-			}
-			// As on the server, a guard may refuse it, or an earlier Gate's event may have closed this one.
-			if err != nil && !errors.As(err, new(*machine.RefusedError)) && !errors.Is(err, machine.ErrNotRunning) && !errors.Is(err, machine.ErrEnded) {
-				return fmt.Errorf("the Gate %q could not take the delivery: %w", inv.Address, err)
-			}
-		}
-		return nil
-	}
 }
 
 func (r reader) settle(n *source.Node) func(*player) error {

@@ -62,7 +62,7 @@ func TestDeliveriesLooksAndTriggers(t *testing.T) {
 		{"no run to cancel", "", "#7 a\ncancel: {}", "step 2 (cancel): no trigger has started the run"},
 		{"a run where none is expected", "", "#7 ticket\nexpect: {status: none}", `status: expected "none", got "active"`},
 		{"a trigger that fails", "", "deliver: {kind: github, key: issue_comment.created, payload: {comment: {body: ticket}}}",
-			"the trigger could not take the delivery: workflows/ticket.yaml:13:18: no such key: issue"},
+			"the trigger could not take the delivery: workflows/ticket.yaml:13:14: no such key: issue"},
 		{"startedBy beside a trigger", "run: {startedBy: a}", "#7 ticket", "a delivery starts this run, so its sender is startedBy"},
 
 		{"a look sends its event", input,

@@ -47,6 +47,9 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 	}
 	plan.findUses()
 	plan.checkScopes(&problems)
+	if plan.Sound() && !inst.Unreadable {
+		plan.checkHeard(&problems)
+	}
 	for _, declared := range inst.Secrets {
 		if plan.Uses[declared.Name] == nil && plan.Sound() {
 			problems.Warn(declared.Pos, fmt.Sprintf("nothing names the secret %s, so it goes nowhere", declared.Name),

@@ -38,6 +38,8 @@ actors:
           pullRequest: { type: string }
           commit: { type: string }
       key: "{{ meta.pullRequest }}"
+      # A quick reviewer can approve before this Gate is open.
+      since: run
       delivers: [approved]
       hooks:
         github:

@@ -83,7 +83,11 @@ func (p *player) deliver(given gate.Delivery) (string, error) {
 // trigger starts the scenario's run if it has none yet. Any further run only gets an id.
 func (p *player) trigger(d *delivery) (reply string, err error) {
 	start, heard, err := trigger.Hear(p.m, d.Delivery)
-	if !heard {
+	if errors.As(err, new(*machine.InputError)) {
+		// A person's slip, such as a command with a word missing, and no fault of the Workflow.
+		p.skipped = "; the trigger was skipped: " + err.Error()
+		return start.Reply(machine.Run{Workflow: p.m.Name}, trigger.Skipped, err.Error())
+	} else if !heard {
 		return "", err
 	}
 	if run, exists := p.triggered[start.Key]; exists {

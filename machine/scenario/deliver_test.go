@@ -63,6 +63,8 @@ func TestDeliveriesLooksAndTriggers(t *testing.T) {
 		{"a run where none is expected", "", "#7 ticket\nexpect: {status: none}", `status: expected "none", got "active"`},
 		{"a trigger that fails", "", "deliver: {kind: github, key: issue_comment.created, payload: {comment: {body: ticket}}}",
 			"the trigger could not take the delivery: workflows/ticket.yaml:13:14: no such key: issue"},
+		{"an input that misses its schema is skipped", "", "#100 ticket, reply: 'skipped '\nexpect: {status: active}",
+			`step 2 (expect): status: expected "active", got "none"; the trigger was skipped: workflows/ticket.yaml:12:9: the input misses its schema`},
 		{"startedBy beside a trigger", "run: {startedBy: a}", "#7 ticket", "a delivery starts this run, so its sender is startedBy"},
 
 		{"a look sends its event", input,

@@ -35,6 +35,7 @@ type player struct {
 
 	deliveries []*delivery            // oldest first
 	triggered  map[string]machine.Run // by the trigger's key
+	skipped    string                 // why the last trigger that could not start a run did not
 	opened     []machine.Invocation   // what has started since the last catchUp
 
 	// faultSeen says that an expect has asked for the run's defect.
@@ -94,6 +95,9 @@ func (p *player) status() machine.Status {
 }
 
 func (p *player) faultNote() string {
+	if p.snapshot == nil {
+		return p.skipped
+	}
 	if p.status() != machine.Errored || p.faultSeen {
 		return ""
 	}

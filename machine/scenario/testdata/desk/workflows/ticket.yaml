@@ -1,6 +1,6 @@
 description: A comment opens a ticket, and later comments give it two votes.
 
-input: { type: object, required: [issue], properties: { issue: { type: integer } } }
+input: { type: object, required: [issue], properties: { issue: { type: integer, maximum: 99 } } }
 context: { votes: [], via: "" }
 events:
   open: {}

@@ -103,6 +103,10 @@ func (f *fanIn) offer(ctx context.Context, b *batch, d *step.Draft, open machine
 		return errIgnored
 	}
 	move, refusal := f.give(d, open)
+	// The reply tells the run's status after the Gates that this take opens have had their mail.
+	if err := f.CatchUp(ctx, d); err != nil {
+		return err
+	}
 	result := gate.Outcome{State: gate.Delivered, Event: move.Record.Type, Status: d.Status}
 	switch {
 	case errors.Is(refusal, errIgnored):

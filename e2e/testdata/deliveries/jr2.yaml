@@ -1,0 +1,5 @@
+secrets:
+  - { name: HOOK_SECRET, value: the-hook-secret }
+
+hooks:
+  github: { kind: github, secret: HOOK_SECRET }

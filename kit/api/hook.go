@@ -126,16 +126,14 @@ type HookLog struct {
 	Lines    []HookLine `json:"lines"`
 }
 
-// MacQuery asks whether a signature is the HMAC of the bytes that travel with it.
-type MacQuery struct {
-	Secret string `json:"secret"`
-	// Algorithm is sha1, sha256 or sha512.
-	Algorithm string `json:"algorithm"`
-	// Signatures are the candidates, as raw bytes. One match is enough.
-	Signatures [][]byte `json:"signatures"`
+// FollowUp is a post that hookdoor has the effector make after an answer. URL is a credential.
+type FollowUp struct {
+	URL  string          `json:"url"`
+	JSON json.RawMessage `json:"json"`
 }
 
-// MacVerdict is all that the effector says of a signature.
-type MacVerdict struct {
-	Match bool `json:"match"`
+// FollowedUp is the status that a follow-up got, or else why it got none.
+type FollowedUp struct {
+	Status  int    `json:"status,omitempty"`
+	Failure string `json:"failure,omitempty"`
 }

@@ -2,7 +2,7 @@ package api
 
 // Op is an internal route with the types of its request and answer.
 //
-// Every Op is safe to send twice, so a caller in doubt may ask again.
+// Unless it says otherwise, an Op is safe to send twice, so a caller in doubt may ask again.
 type Op[Request, Answer any] struct{ *Route }
 
 // None is an answer that says nothing.
@@ -38,4 +38,6 @@ var (
 
 	// CheckMac streams: its body is the signed bytes, and its request travels beside them.
 	CheckMac = Op[MacQuery, MacVerdict]{internal("POST", "/mac", Effector, Hookdoor, MaxDelivery+smallMessage)}
+	// PostFollowUp is the one Op that a caller in doubt must not send again.
+	PostFollowUp = Op[FollowUp, FollowedUp]{internal("POST", "/follow-ups", Effector, Hookdoor, smallMessage)}
 )

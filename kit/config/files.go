@@ -25,8 +25,8 @@ const (
 	// Ed25519 bytes. Only authn has the private one.
 	CallerPublicFile  = "keys/caller-public"
 	CallerPrivateFile = "keys/caller-private"
-	// TokenDigestsFile is JSON that maps each token's name, "instance" included, to the hex SHA-256
-	// of its value.
+	// TokenDigestsFile is JSON that maps each token's name to the hex SHA-256 of its value: for
+	// authn the Callers' tokens, "instance" included, and for hookdoor those of Hooks.
 	TokenDigestsFile = "keys/token-digests"
 	DatabaseURLFile  = "keys/database-url"
 	RedisURLFile     = "keys/redis-url"

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"crypto/ed25519"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -51,13 +52,18 @@ type Authn struct {
 type Hookdoor struct {
 	Common
 	Hooks map[string]Door `json:"hooks,omitempty"`
+	// Kinds holds the files of the Instance's own kinds that the Hooks name, by id.
+	Kinds map[string][]byte `json:"kinds,omitempty"`
 }
 
 // Door is how hookdoor verifies and reads a Hook's deliveries.
 type Door struct {
 	Kind string `json:"kind"`
-	// Secret names the mac secret, whose value only the effector has.
-	Secret string `json:"secret"`
+	// Secrets name the keys of a mac, whose values only the effector has.
+	Secrets []string `json:"secrets,omitempty"`
+	// Tokens name entries of hookdoor's [TokenDigestsFile].
+	Tokens     []string            `json:"tokens,omitempty"`
+	PublicKeys []ed25519.PublicKey `json:"publicKeys,omitempty"`
 }
 
 // Runhost is runhost's config.json.
@@ -96,6 +102,9 @@ type Effector struct {
 	Fence []Target `json:"fence,omitempty"`
 	// MacSecrets lists the only secrets that it checks a mac with.
 	MacSecrets []string `json:"macSecrets,omitempty"`
+	// FollowUps lists the only origins that it posts hookdoor's follow-ups to. No Effect may call
+	// them for that, and a follow-up carries no secret.
+	FollowUps []string `json:"followUps,omitempty"`
 }
 
 // Target lets calls go to one origin with any of these secrets.

@@ -63,13 +63,24 @@ func Call[Q, A any](ctx context.Context, c *Client, op api.Op[Q, A], request Q) 
 	return answer, err
 }
 
+// CallOnce is [Call] for an Op that is not safe to send twice. It asks the next replica only when
+// it could not connect.
+func CallOnce[Q, A any](ctx context.Context, c *Client, op api.Op[Q, A], request Q) (answer A, err error) {
+	body, err := encode(request)
+	if err != nil {
+		return answer, err
+	}
+	err = c.anyReplica(ctx, op.Route, message{body: [][]byte{body}, once: true}, &answer)
+	return answer, err
+}
+
 // Stream is [Call] for an Op whose body is raw bytes: parts, joined.
 func Stream[Q, A any](ctx context.Context, c *Client, op api.Op[Q, A], request Q, parts ...[]byte) (answer A, err error) {
 	beside, err := encode(request)
 	if err != nil {
 		return answer, err
 	}
-	err = c.anyReplica(ctx, op.Route, message{base64.StdEncoding.EncodeToString(beside), parts}, &answer)
+	err = c.anyReplica(ctx, op.Route, message{beside: base64.StdEncoding.EncodeToString(beside), body: parts}, &answer)
 	return answer, err
 }
 
@@ -86,6 +97,7 @@ func CallAt[Q, A any](ctx context.Context, c *Client, address string, op api.Op[
 type message struct {
 	beside string
 	body   [][]byte
+	once   bool
 }
 
 func (c *Client) anyReplica(ctx context.Context, route *api.Route, m message, answer any) error {
@@ -95,7 +107,7 @@ func (c *Client) anyReplica(ctx context.Context, route *api.Route, m message, an
 	for i := range addresses {
 		err = c.call(ctx, addresses[(first+i)%len(addresses)], route, m, answer)
 		refusal, refused := errors.AsType[*api.Error](err)
-		if err == nil || ctx.Err() != nil || refused && refusal.Status != http.StatusServiceUnavailable {
+		if err == nil || ctx.Err() != nil || refused && refusal.Status != http.StatusServiceUnavailable || m.once && !errors.Is(err, ErrNotSent) {
 			break
 		}
 	}

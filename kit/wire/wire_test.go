@@ -130,9 +130,9 @@ func TestACallPassesOverReplicasThatAreAwayOrBusy(t *testing.T) {
 func TestAStreamArrivesWholeBesideItsRequest(t *testing.T) {
 	address := serve(t, wire.StreamHandler(effector(), api.CheckMac, func(_ context.Context, q api.MacQuery, body io.Reader) (api.MacVerdict, error) {
 		data, err := io.ReadAll(body)
-		return api.MacVerdict{Match: q.Secret == "NAME" && string(data) == "v0:é"}, err
+		return api.MacVerdict{Match: q.Algorithm == "NAME" && string(data) == "v0:é"}, err
 	}), nil)
-	verdict, err := wire.Stream(t.Context(), servicetest.Client(api.Hookdoor, address), api.CheckMac, api.MacQuery{Secret: "NAME"}, []byte("v0:"), []byte("é"))
+	verdict, err := wire.Stream(t.Context(), servicetest.Client(api.Hookdoor, address), api.CheckMac, api.MacQuery{Algorithm: "NAME"}, []byte("v0:"), []byte("é"))
 	if err != nil || !verdict.Match {
 		t.Errorf("Stream() = %v, %v", verdict, err)
 	}

@@ -31,9 +31,9 @@ const format = 1
 var ErrNewerFormat = errors.New("the Assembly has a newer format than this release knows")
 
 // newLoader gives a Loader that knows every kind of slot.
-func newLoader() *load.Loader {
+func newLoader(known map[string]*hookkind.Kind) *load.Loader {
 	hookKinds := map[string]gate.HookKind{}
-	for id, kind := range hookkind.Shipped() {
+	for id, kind := range known {
 		hookKinds[id] = kind
 	}
 	return &load.Loader{
@@ -48,6 +48,8 @@ type Assembly struct {
 	Workflows map[string]*def.Machine
 	// Machines also has those that are only for composing, by [def.Machine.Name].
 	Machines map[string]*def.Machine
+	// HookKinds has the shipped kinds and the Instance's own, by id.
+	HookKinds map[string]*hookkind.Kind
 
 	data []byte
 	hash string
@@ -57,6 +59,7 @@ type Assembly struct {
 type stored struct {
 	Format int                     `json:"format"`
 	Files  map[string]value.Stored `json:"files"`
+	Kinds  map[string]value.Stored `json:"kinds,omitempty"`
 }
 
 // Open undoes [Assembly.Bytes], of this release or any earlier one. It applies
@@ -72,14 +75,21 @@ func Open(data []byte) (*Assembly, error) {
 	case s.Format < 1:
 		return nil, errors.New("open Assembly: not an Assembly")
 	}
-	loader := newLoader()
-	for file, packed := range s.Files {
-		var err error
-		if loader.Files[file], err = source.Unpack(file, packed.V); err != nil {
-			return nil, fmt.Errorf("open Assembly: %s: %w", file, err)
-		}
+	own, err := unpack(s.Kinds)
+	if err != nil {
+		return nil, err
 	}
-	a := assemble(loader)
+	var problems source.Problems
+	hookKinds := hookkind.Shipped()
+	for file, root := range own {
+		hookKinds[hookkind.ID(file)] = hookkind.Open(hookkind.ID(file), root, &problems)
+	}
+	loader := newLoader(hookKinds)
+	loader.Problems = problems
+	if loader.Files, err = unpack(s.Files); err != nil {
+		return nil, err
+	}
+	a := assemble(loader, hookKinds)
 	if loader.Problems.HasErrors() {
 		return nil, fmt.Errorf("open Assembly: %s", loader.Problems[0])
 	}
@@ -87,8 +97,18 @@ func Open(data []byte) (*Assembly, error) {
 	return a, nil
 }
 
-func assemble(loader *load.Loader) *Assembly {
-	a := &Assembly{Workflows: map[string]*def.Machine{}, Machines: map[string]*def.Machine{}}
+func unpack(packed map[string]value.Stored) (roots map[string]*source.Node, err error) {
+	roots = map[string]*source.Node{}
+	for file, tree := range packed {
+		if roots[file], err = source.Unpack(file, tree.V); err != nil {
+			return nil, fmt.Errorf("open Assembly: %s: %w", file, err)
+		}
+	}
+	return roots, nil
+}
+
+func assemble(loader *load.Loader, hookKinds map[string]*hookkind.Kind) *Assembly {
+	a := &Assembly{Workflows: map[string]*def.Machine{}, Machines: map[string]*def.Machine{}, HookKinds: hookKinds}
 	for _, file := range slices.Sorted(maps.Keys(loader.Files)) {
 		m := loader.Machine(file)
 		if a.Machines[m.Name] = m; load.IsWorkflow(m.Name) {

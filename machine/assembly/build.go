@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
 	"jr2.local/machine/source"
 	"jr2.local/machine/value"
@@ -18,20 +19,24 @@ type Source struct {
 	// Files holds the Machines under workflows/, without scenario files, by slash
 	// path in the Instance folder.
 	Files map[string][]byte
+	// Kinds holds the files under kinds/, in the same way.
+	Kinds map[string][]byte
 	// Secrets are the names that jr2.yaml declares.
 	Secrets []string
 }
 
 var (
 	workflowName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
+	kindID       = regexp.MustCompile(`^[a-z][a-z0-9-]{0,39}$`)
 	notInName    = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
 // Build compiles and checks src, and reports every problem, sorted. If any is an
 // error, the Assembly is good only for its names and placements.
 func Build(src Source) (*Assembly, source.Problems) {
-	loader := newLoader()
-	loader.Secrets, loader.Checking = src.Secrets, true
+	hookKinds, own, found := buildHookKinds(src.Kinds)
+	loader := newLoader(hookKinds)
+	loader.Secrets, loader.Checking, loader.Problems = src.Secrets, true, found
 	problems := &loader.Problems
 	fileOf := map[string]string{}
 	for _, file := range slices.Sorted(maps.Keys(src.Files)) {
@@ -48,13 +53,9 @@ func Build(src Source) (*Assembly, source.Problems) {
 		}
 		loader.Files[file] = source.Parse(file, src.Files[file], problems)
 	}
-	a := assemble(loader)
+	a := assemble(loader, hookKinds)
 	if !problems.HasErrors() {
-		s := stored{Format: format, Files: map[string]value.Stored{}}
-		for file, root := range loader.Files {
-			s.Files[file] = value.Stored{V: root.Pack()}
-		}
-		data, err := json.Marshal(s)
+		data, err := json.Marshal(stored{Format: format, Files: pack(loader.Files), Kinds: pack(own)})
 		if err != nil {
 			problems.Add(source.Start(load.Folder), "the Assembly cannot be stored: "+err.Error(), "")
 		}
@@ -62,4 +63,32 @@ func Build(src Source) (*Assembly, source.Problems) {
 	}
 	problems.Sort()
 	return a, *problems
+}
+
+// buildHookKinds gives every kind by id, and the trees of the Instance's own by file.
+func buildHookKinds(files map[string][]byte) (kinds map[string]*hookkind.Kind, roots map[string]*source.Node, problems source.Problems) {
+	kinds, roots = hookkind.Shipped(), map[string]*source.Node{}
+	fileOf := map[string]string{}
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		id := hookkind.ID(file)
+		switch {
+		case fileOf[id] != "":
+			problems.Add(source.Start(file), fmt.Sprintf("%s also defines the kind %q", fileOf[id], id), "keep one of the two files")
+		case kinds[id] != nil:
+			problems.Add(source.Start(file), fmt.Sprintf("jr2 ships a kind %q", id), "give the file another name")
+		case !kindID.MatchString(id):
+			problems.Add(source.Start(file), fmt.Sprintf("%q cannot be a kind's id", id), "name the file with up to 40 of a-z, 0-9 and -, a letter first")
+		}
+		fileOf[id], roots[file] = file, source.Parse(file, files[file], &problems)
+		kinds[id] = hookkind.Compile(id, roots[file], &problems)
+	}
+	return kinds, roots, problems
+}
+
+func pack(roots map[string]*source.Node) map[string]value.Stored {
+	packed := map[string]value.Stored{}
+	for file, root := range roots {
+		packed[file] = value.Stored{V: root.Pack()}
+	}
+	return packed
 }

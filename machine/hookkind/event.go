@@ -21,11 +21,12 @@ const MaxLabel = 256
 type Event struct {
 	// ID is the service's id for the delivery, or empty.
 	ID string
+	// Handshake, if set, is the answer to a request that goes to no Gate.
+	Handshake *Answer
+	// Envelope, if set, answers the delivery in place of its outcome.
+	Envelope *Envelope
 
-	// Handshake marks a request that gets Answer, a JSON value, and goes to no Gate.
-	Handshake bool
-	Answer    any
-
+	// Key is empty for an event that the kind has no name for.
 	Key        string
 	OnBehalfOf string
 	// Payload lacks the fields that are credentials.
@@ -37,29 +38,28 @@ type Event struct {
 // Read decodes a request whose signature has been verified. An error means that the request is
 // unreadable, and is fit to show to the sender. A key that the kind does not know is no error.
 func (k *Kind) Read(r Request) (event Event, err error) {
-	f, vars := k.file(), r.variables()
+	f := k.file()
+	vars := f.variables(r)
 	if err := vars.decode(f); err != nil {
 		return event, err
 	}
-	if event.ID, err = vars.label("the delivery id", f.id); err != nil {
-		return event, err
-	}
-	answer, err := vars.choose(f.handshakes)
-	if err == nil && answer != nil {
-		event.Handshake = true
-		event.Answer, err = answer.Eval(vars)
-	}
-	if err != nil {
+	if event.Handshake, err = vars.handshake(f); err != nil {
 		return event, cannotRead("the handshake", err)
 	}
-	if event.Handshake {
-		return event, nil
+	if event.Handshake == nil {
+		if event.Envelope, err = vars.chooseEnvelope(f); err != nil {
+			return event, cannotRead("which answer it takes", err)
+		}
+	}
+	f.dropCredentials(vars.payload)
+	event.ID, err = vars.label("the delivery id", f.id)
+	if event.Handshake != nil {
+		return event, nil // It needs no id.
+	} else if err != nil {
+		return event, err
 	}
 	if event.Key, err = vars.label("the event key", f.key); err != nil {
 		return event, err
-	}
-	if event.Key == "" {
-		return event, errors.New("the event key is empty")
 	}
 	event.Payload, event.Issues = k.parse(event.Key, vars.payload)
 	// Where the actor's field has the wrong type, the issues say so better.
@@ -69,31 +69,64 @@ func (k *Kind) Read(r Request) (event Event, err error) {
 	return event, nil
 }
 
+// Parse gives a decoded payload as [Kind.Read] would, and may change it.
+func (k *Kind) Parse(key string, payload any) (_ any, issues []string) {
+	k.file().dropCredentials(payload)
+	return k.parse(key, payload)
+}
+
+func (k *Kind) parse(key string, payload any) (_ any, issues []string) {
+	s, _ := k.Payload(key) // An unknown key has a nil schema, which takes anything.
+	parsed, err := s.ParseLoosely(fillLists(s.Type(), payload))
+	if invalid, ok := errors.AsType[*schema.Error](err); ok {
+		return nil, invalid.Issues
+	} else if err != nil {
+		return nil, []string{err.Error()}
+	}
+	return parsed, nil
+}
+
 // decode sets the payload.
 func (v *variables) decode(f *file) error {
-	source, err := v.choose(f.decodings)
-	if err != nil {
+	rule, ok, err := choose(v, f.decodings)
+	switch {
+	case err != nil:
 		return cannotRead("the body", err)
-	}
-	if source == nil {
+	case !ok:
 		return errors.New("the body is in no form that this kind reads")
 	}
-	text, err := source.Bytes(v)
-	if err != nil {
-		return cannotRead("the body", err)
-	}
-	decoded, err := value.Decode(bytes.TrimPrefix(text, []byte("\uFEFF")))
+	decoded, err := rule.apply(v)
 	if err != nil {
 		return err
 	}
-	var isObject bool
-	if v.payload, isObject = decoded.(map[string]any); !isObject {
+	if v.payload, ok = decoded.(map[string]any); !ok {
 		return errors.New("the payload is not a JSON object")
 	}
-	for _, path := range f.credentials {
-		drop(decoded, path)
-	}
 	return nil
+}
+
+func (d decoding) apply(v *variables) (any, error) {
+	if d.object != nil {
+		object, err := d.object.Eval(v)
+		if err != nil {
+			return nil, cannotRead("the body", err)
+		}
+		return object, nil
+	}
+	text, err := d.json.Bytes(v)
+	if err != nil {
+		return nil, cannotRead("the body", err)
+	}
+	return value.Decode(bytes.TrimPrefix(text, []byte("\uFEFF")))
+}
+
+func (v *variables) handshake(f *file) (*Answer, error) {
+	rule, ok, err := choose(v, f.handshakes)
+	if !ok {
+		return nil, err
+	}
+	answer, err := rule.fill(v)
+	return &answer, err
 }
 
 // label evaluates a short text that logs and indexes hold. Null and an absent expression give "".
@@ -120,15 +153,4 @@ func (v *variables) label(what string, e *expr.Expr) (string, error) {
 		return found, nil
 	}
 	return "", fmt.Errorf("%s is not text", what)
-}
-
-func (k *Kind) parse(key string, payload map[string]any) (_ any, issues []string) {
-	s, _ := k.Payload(key) // An unknown key has a nil schema, which takes anything.
-	parsed, err := s.Parse(fillLists(s.Type(), payload))
-	if invalid, ok := errors.AsType[*schema.Error](err); ok {
-		return nil, invalid.Issues
-	} else if err != nil {
-		return nil, []string{err.Error()}
-	}
-	return parsed, nil
 }

@@ -4,25 +4,31 @@ import "jr2.local/machine/expr"
 
 // The functions here change a payload in place, before anyone shares it.
 
-// drop removes the fields at path. A path passes through lists, and ** stands for any depth.
-func drop(v any, path []string) {
+func (f *file) dropCredentials(payload any) {
+	for _, path := range f.credentials {
+		visit(payload, path, func(object map[string]any, name string) { delete(object, name) })
+	}
+}
+
+// visit calls found for each place at path. A path passes through lists, and ** stands for any depth.
+func visit(v any, path []string, found func(object map[string]any, name string)) {
 	switch v := v.(type) {
 	case []any:
 		for _, item := range v {
-			drop(item, path)
+			visit(item, path, found)
 		}
 	case map[string]any:
 		rest := path
 		if len(path) > 1 && path[0] == "**" {
 			rest = path[1:]
 			for _, field := range v {
-				drop(field, path)
+				visit(field, path, found)
 			}
 		}
 		if len(rest) == 1 {
-			delete(v, rest[0])
+			found(v, rest[0])
 		} else {
-			drop(v[rest[0]], rest[1:])
+			visit(v[rest[0]], rest[1:], found)
 		}
 	}
 }

@@ -1,11 +1,13 @@
 package hookkind
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"jr2.local/machine/expr"
 )
@@ -30,12 +32,15 @@ type variables struct {
 	payload map[string]any
 }
 
-func (r Request) variables() *variables {
+func (f *file) variables(r Request) *variables {
 	v := &variables{headers: make(map[string]string, len(r.Header)), body: r.Body}
 	for name, values := range r.Header {
 		if name = strings.ToLower(name); !slices.Contains(hiddenHeaders, name) {
 			v.headers[name] = strings.Join(values, ",")
 		}
+	}
+	if token := f.verifier(Token); token != nil {
+		delete(v.headers, token.header)
 	}
 	return v
 }
@@ -49,6 +54,8 @@ func (v *variables) Lookup(name string) (any, bool) {
 		return v.body, true
 	case "head":
 		return strings.ToValidUTF8(string(v.body[:min(len(v.body), headSize)]), ""), true
+	case "digest":
+		return fmt.Sprintf("%x", sha256.Sum256(v.body)), true
 	case "form":
 		if v.form == nil {
 			v.form = parseForm(v.body)
@@ -68,22 +75,30 @@ func parseForm(body []byte) any {
 	}
 	form := make(map[string]string, len(values))
 	for name := range values {
-		form[name] = values.Get(name)
+		if form[name] = values.Get(name); !utf8.ValidString(name) || !utf8.ValidString(form[name]) {
+			return errors.New("malformed form: it is not UTF-8")
+		}
 	}
 	return form
 }
 
-// choose returns the result expression of the first rule that holds, or nil.
-func (v *variables) choose(rules []rule) (*expr.Expr, error) {
-	for _, r := range rules {
-		if r.when == nil {
-			return r.then, nil
-		}
-		if holds, err := r.when.Bool(v); err != nil || holds {
-			return r.then, err
+func (c condition) holds(v *variables) (bool, error) {
+	if c.when == nil {
+		return true, nil
+	}
+	return c.when.Bool(v)
+}
+
+// choose returns the first rule whose condition holds.
+func choose[R interface {
+	holds(*variables) (bool, error)
+}](v *variables, rules []R) (chosen R, ok bool, err error) {
+	for _, rule := range rules {
+		if ok, err := rule.holds(v); err != nil || ok {
+			return rule, ok, err
 		}
 	}
-	return nil, nil
+	return chosen, false, nil
 }
 
 // cannotRead words a failure for the sender, who has no use for a position in the kind's file.

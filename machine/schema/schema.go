@@ -122,6 +122,10 @@ func (e *Error) Error() string { return strings.Join(e.Issues, "; ") }
 
 // Validate gives an [*Error] if v misses the schema.
 func (s *Schema) Validate(v any) error {
+	return s.validate(v, func(*jsonschema.ValidationError) bool { return false })
+}
+
+func (s *Schema) validate(v any, excused func(*jsonschema.ValidationError) bool) error {
 	if s == nil {
 		return nil
 	}
@@ -131,8 +135,11 @@ func (s *Schema) Validate(v any) error {
 		return err
 	}
 	var issues []string
-	for _, leaf := range leaves(invalid, false) {
+	for _, leaf := range slices.DeleteFunc(leaves(invalid, false), excused) {
 		issues = append(issues, describe(leaf)...)
+	}
+	if issues == nil {
+		return nil
 	}
 	slices.Sort(issues)
 	if issues = slices.Compact(issues); len(issues) > maxIssues {

@@ -24,13 +24,15 @@ type Plan struct {
 	Assembly *assembly.Assembly
 	// Scenarios holds the scenario files, which are no part of the Assembly.
 	Scenarios map[string][]byte
-	// Uses says, for each secret that something names, what the effector does with it.
+	// Uses says, for each secret that something names, what is done with it.
 	Uses map[string][]string
+
+	kindFiles map[string][]byte
 }
 
 // Compile checks inst, and reports every problem. After an error the Plan must not be applied.
 func Compile(inst *instance.Instance) (*Plan, source.Problems) {
-	plan := &Plan{Config: inst.Config, Scenarios: map[string][]byte{}}
+	plan := &Plan{Config: inst.Config, Scenarios: map[string][]byte{}, kindFiles: inst.Kinds}
 	machines := map[string][]byte{}
 	for file, data := range inst.Files {
 		if strings.HasSuffix(strings.TrimSuffix(file, path.Ext(file)), ".test") {
@@ -40,7 +42,7 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 		}
 	}
 	var problems source.Problems
-	plan.Assembly, problems = assembly.Build(assembly.Source{Files: machines, Secrets: inst.SecretNames()})
+	plan.Assembly, problems = assembly.Build(assembly.Source{Files: machines, Kinds: inst.Kinds, Secrets: inst.SecretNames()})
 	if inst.Unreadable {
 		// With jr2.yaml unread, every secret would look undeclared.
 		problems = slices.DeleteFunc(problems, func(p source.Problem) bool { return strings.HasPrefix(p.Message, "unknown secret") })
@@ -50,6 +52,7 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 	if plan.Sound() && !inst.Unreadable {
 		plan.checkHeard(&problems)
 	}
+	plan.checkHooks(&problems)
 	for _, declared := range inst.Secrets {
 		if plan.Uses[declared.Name] == nil && plan.Sound() {
 			problems.Warn(declared.Pos, fmt.Sprintf("nothing names the secret %s, so it goes nowhere", declared.Name),
@@ -71,8 +74,9 @@ func (p *Plan) findUses() {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Config.Hooks)) {
-		hook := p.Config.Hooks[name]
-		p.Uses[hook.Secret] = append(p.Uses[hook.Secret], "checks the deliveries of Hook "+name)
+		for _, named := range p.Config.Hooks[name].Secrets {
+			p.Uses[named.Text] = append(p.Uses[named.Text], "checks the deliveries of Hook "+name)
+		}
 	}
 }
 
@@ -129,5 +133,6 @@ func (p *Plan) Resolve(variables map[string]string, problems *source.Problems) m
 			problems.Add(declared.Pos, err.Error(), "")
 		}
 	}
+	p.checkHookSecrets(values, problems)
 	return values
 }

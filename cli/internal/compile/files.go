@@ -45,6 +45,7 @@ func (p *Plan) Files(site Site, earlier []config.Target) (map[api.Service]config
 		folders[api.Effector][config.SecretFile(name)] = []byte(site.Secrets[name].Reveal())
 	}
 	err := folders[api.Authn].Encode(config.TokenDigestsFile, Digests(site.Tokens))
+	err = errors.Join(err, folders[api.Hookdoor].Encode(config.TokenDigestsFile, Digests(p.hookTokens(site))))
 	for service, settings := range map[api.Service]any{
 		api.Authn:      p.authn(site),
 		api.Hookdoor:   p.hookdoor(site),
@@ -77,14 +78,6 @@ func (p *Plan) authn(site Site) config.Authn {
 	}
 }
 
-func (p *Plan) hookdoor(site Site) config.Hookdoor {
-	settings := config.Hookdoor{Common: p.common(site, api.Hookdoor), Hooks: map[string]config.Door{}}
-	for name, hook := range p.Config.Hooks {
-		settings.Hooks[name] = hook.Door
-	}
-	return settings
-}
-
 func (p *Plan) runhost(site Site) config.Runhost {
 	settings := config.Runhost{
 		Common: p.common(site, api.Runhost), URL: site.URL, RetainSeconds: int64(p.Config.Retain.Seconds()),
@@ -92,17 +85,18 @@ func (p *Plan) runhost(site Site) config.Runhost {
 		Hooks: map[string]config.Hook{},
 	}
 	for name, hook := range p.Config.Hooks {
-		settings.Hooks[name] = config.Hook{Kind: hook.Kind, Answer: hook.Answer}
+		settings.Hooks[name] = config.Hook{Kind: hook.Kind.Text, Answer: hook.Answer, ActAsPerson: hook.ActAsPerson}
 	}
 	return settings
 }
 
 func (p *Plan) effector(site Site, earlier []config.Target) config.Effector {
 	settings := config.Effector{Common: p.common(site, api.Effector)}
-	for _, hook := range p.Config.Hooks {
-		settings.MacSecrets = append(settings.MacSecrets, hook.Secret)
+	for _, door := range p.hookdoor(site).Hooks {
+		settings.MacSecrets = append(settings.MacSecrets, door.Secrets...)
+		settings.FollowUps = append(settings.FollowUps, p.Assembly.HookKinds[door.Kind].FollowUpOrigins()...)
 	}
-	settings.MacSecrets = sortedSet(settings.MacSecrets)
+	settings.MacSecrets, settings.FollowUps = sortedSet(settings.MacSecrets), sortedSet(settings.FollowUps)
 
 	byOrigin := map[string][]string{}
 	for _, target := range slices.Concat(p.Fence(), earlier) {

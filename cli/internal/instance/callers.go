@@ -1,11 +1,7 @@
 package instance
 
 import (
-	"maps"
-	"slices"
-
 	"jr2.local/kit/caller"
-	"jr2.local/machine/hookkind"
 	"jr2.local/machine/source"
 )
 
@@ -48,22 +44,6 @@ func (r *reader) readMay(node *source.Node) caller.May {
 		may[scope] = r.readGrant(grant, scope == caller.Answer)
 	}
 	return may
-}
-
-func (r *reader) readHooks(node *source.Node) {
-	r.config.Hooks = map[string]Hook{}
-	for _, entry := range r.Entries(node) {
-		r.checkLabel(entry.Pos, entry.Key, maxCallerName)
-		fields := r.Fields(entry.Value, "kind", "secret", "may")
-		r.Require(entry.Value, fields, "kind", "secret")
-		hook := Hook{Answer: caller.Grant{All: true}}
-		hook.Kind, _ = r.OneOf(fields["kind"], "Hook kind", slices.Collect(maps.Keys(hookkind.Shipped()))...)
-		hook.Secret = r.readSecretName(fields["secret"])
-		if answer := r.Fields(fields["may"], "answer")["answer"]; answer != nil {
-			hook.Answer = r.readGrant(answer, false)
-		}
-		r.config.Hooks[entry.Key] = hook
-	}
 }
 
 // readGrant reads `all` or a list of Workflows. With perGate an item may name single Gates.

@@ -49,12 +49,6 @@ type Config struct {
 	Unreadable bool
 }
 
-// Hook is one entry of `hooks`.
-type Hook struct {
-	config.Door
-	Answer caller.Grant
-}
-
 // reader reads jr2.yaml into a Config.
 type reader struct {
 	*source.Problems

@@ -1,4 +1,4 @@
-// Package instance reads an Instance folder: jr2.yaml, .env and the files of its Workflows.
+// Package instance reads an Instance folder: jr2.yaml, .env and the files of its Workflows and kinds.
 package instance
 
 import (
@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"jr2.local/machine/hookkind"
 	"jr2.local/machine/source"
 )
 
@@ -30,6 +31,8 @@ type Instance struct {
 	Config
 	// Files holds the YAML and JSON files under workflows/, by slash-separated path from the root.
 	Files map[string][]byte
+	// Kinds holds those under kinds/.
+	Kinds map[string][]byte
 }
 
 // Find returns the nearest folder, from dir upward, that has jr2.yaml or workflows/.
@@ -57,13 +60,19 @@ func isInstance(dir string) bool {
 // that the later checks can add theirs.
 func Load(root string) (*Instance, source.Problems) {
 	var problems source.Problems
-	inst := &Instance{Config: loadConfig(root, &problems), Files: map[string][]byte{}}
-	for _, name := range workflowFiles(root, WorkflowsDir, &problems) {
-		if data, ok := readFile(root, name, &problems); ok {
-			inst.Files[name] = data
+	inst := &Instance{Config: loadConfig(root, &problems), Files: readFolder(root, WorkflowsDir, &problems)}
+	inst.Kinds = readFolder(root, hookkind.Folder, &problems)
+	return inst, problems
+}
+
+func readFolder(root, dir string, problems *source.Problems) map[string][]byte {
+	files := map[string][]byte{}
+	for _, name := range listFiles(root, dir, problems) {
+		if data, ok := readFile(root, name, problems); ok {
+			files[name] = data
 		}
 	}
-	return inst, problems
+	return files
 }
 
 // CABundle returns the certificates that the Instance at root trusts, and none that it cannot read.
@@ -84,9 +93,9 @@ func loadConfig(root string, problems *source.Problems) Config {
 	return config
 }
 
-// workflowFiles lists the YAML and JSON files under dir, which lies inside the folders above. It
+// listFiles lists the YAML and JSON files under dir, which lies inside the folders above. It
 // follows links that do not loop, and skips hidden names, where editors keep their own files.
-func workflowFiles(root, dir string, problems *source.Problems, above ...fs.FileInfo) (names []string) {
+func listFiles(root, dir string, problems *source.Problems, above ...fs.FileInfo) (names []string) {
 	entries, err := os.ReadDir(filepath.Join(root, dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		problems.Add(source.Start(dir), "cannot read the folder: "+reason(err), "")
@@ -103,7 +112,7 @@ func workflowFiles(root, dir string, problems *source.Problems, above ...fs.File
 		switch {
 		case strings.HasPrefix(entry.Name(), "."):
 		case err == nil && info.IsDir():
-			names = append(names, workflowFiles(root, name, problems, above...)...)
+			names = append(names, listFiles(root, name, problems, above...)...)
 		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
 			names = append(names, name)
 		}
@@ -144,7 +153,8 @@ func reason(err error) string {
 // [Config.CABundlePath], as last read.
 func Stamp(root, caBundle string) string {
 	paths := []string{caBundle}
-	for _, name := range append(workflowFiles(root, WorkflowsDir, new(source.Problems)), ConfigFile, EnvFile) {
+	ignored := new(source.Problems)
+	for _, name := range slices.Concat(listFiles(root, WorkflowsDir, ignored), listFiles(root, hookkind.Folder, ignored), []string{ConfigFile, EnvFile}) {
 		paths = append(paths, filepath.Join(root, name))
 	}
 	var stamp strings.Builder

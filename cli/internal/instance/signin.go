@@ -112,7 +112,7 @@ func (r *reader) checkID(at source.Position, id string) {
 		prefixes = append(prefixes, entry.Issuer+":")
 	}
 	for hook := range maps.Values(r.config.Hooks) {
-		prefixes = append(prefixes, hook.Kind+":")
+		prefixes = append(prefixes, hook.Kind.Text+":")
 	}
 	if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(id, prefix) && id != prefix }) {
 		return

@@ -30,5 +30,8 @@ func Setup(_ context.Context, s *service.Service) error {
 	service.HandleOp(s, api.StopEffect, effects.Stop)
 	s.OnDrain(effects.Drain)
 	service.HandleStream(s, api.CheckMac, mac.NewChecker(live.Get).Check)
+	service.HandleOp(s, api.PostFollowUp, func(ctx context.Context, post api.FollowUp) (api.FollowedUp, error) {
+		return httpcall.FollowUp(ctx, live.Get(), post), nil
+	})
 	return nil
 }

@@ -279,7 +279,7 @@ func TestCheckMac(t *testing.T) {
 		"an Effect's secret": {"TOKEN", "sha256", strings.Repeat("x", large), github, false, http.StatusBadRequest},
 		"another algorithm":  {"GITHUB", "md5", "Hello, World!", github, false, http.StatusBadRequest},
 	} {
-		query := api.MacQuery{Secret: c.secret, Algorithm: c.algorithm}
+		query := api.MacQuery{Secrets: []string{c.secret}, SecretForm: api.SecretText, Algorithm: c.algorithm}
 		for text := range strings.FieldsSeq(c.signatures) {
 			signature, _ := hex.DecodeString(text)
 			query.Signatures = append(query.Signatures, signature)
@@ -297,7 +297,7 @@ func TestEachKeyOpensOnlyItsOwnRoutes(t *testing.T) {
 	_, startErr := wire.Call(t.Context(), e.hookdoor, api.StartEffect, start)
 	_, stopErr := wire.Call(t.Context(), e.hookdoor, api.StopEffect, api.EffectStop{ID: start.ID, Boot: start.Boot})
 	_, pollErr := wire.Call(t.Context(), e.hookdoor, api.PollBoot, api.BootQuery{})
-	_, macErr := wire.Stream(t.Context(), e.runhost, api.CheckMac, api.MacQuery{Secret: "GITHUB", Algorithm: "sha256"}, []byte("x"))
+	_, macErr := wire.Stream(t.Context(), e.runhost, api.CheckMac, api.MacQuery{Secrets: []string{"GITHUB"}, Algorithm: "sha256"}, []byte("x"))
 	for what, err := range map[string]error{"hookdoor's start": startErr, "hookdoor's stop": stopErr, "hookdoor's poll": pollErr, "runhost's mac": macErr} {
 		if statusOf(err) != http.StatusForbidden {
 			t.Errorf("%s: %v, want 403", what, err)

@@ -85,3 +85,8 @@ func (f *Fence) MacSecret(name string) (secret.Value, bool) {
 	}
 	return f.secrets[name], true
 }
+
+// AdmitsFollowUp reports whether the kind of some Hook posts its follow-ups to origin.
+func (f *Fence) AdmitsFollowUp(origin string) bool {
+	return slices.Contains(f.settings.FollowUps, origin)
+}

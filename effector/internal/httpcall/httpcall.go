@@ -52,21 +52,28 @@ func Prepare(f *fence.Fence, data json.RawMessage) (kind.Call, error) {
 
 func (c call) send(ctx context.Context) kind.Output {
 	template := c.Origin + c.fence.Scrubber.Scrub(c.template())
-	ctx, span := tracer.Start(ctx, c.Method, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
-		attribute.String("http.request.method", c.Method),
-		attribute.String("server.address", c.filled.URL.Hostname()),
+	return exchange(ctx, c.fence, c.filled, template, func(response *http.Response) map[string]any {
+		return describe(response, c.MaxBody, c.fence.Scrubber)
+	})
+}
+
+// exchange sends a request once. template stands for its URL wherever that is shown.
+func exchange(ctx context.Context, f *fence.Fence, filled *http.Request, template string, read func(*http.Response) map[string]any) kind.Output {
+	ctx, span := tracer.Start(ctx, filled.Method, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
+		attribute.String("http.request.method", filled.Method),
+		attribute.String("server.address", filled.URL.Hostname()),
 		attribute.String("url.template", template),
 	))
 	defer span.End()
 	failed := func(outcome, cause string) kind.Output {
 		span.SetStatus(codes.Error, outcome)
-		return kind.Output{Outcome: outcome, Reason: fmt.Sprintf("%s %s: %s", c.Method, template, cause)}
+		return kind.Output{Outcome: outcome, Reason: fmt.Sprintf("%s %s: %s", filled.Method, template, cause)}
 	}
 
 	// A ClientConn, unlike a Transport, never resends, and it parts connecting from sending. This
 	// one speaks HTTP/1.1 only, and knows no proxy.
-	transport := &http.Transport{TLSClientConfig: c.fence.TLS, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes}
-	conn, err := transport.NewClientConn(ctx, c.filled.URL.Scheme, c.filled.URL.Host)
+	transport := &http.Transport{TLSClientConfig: f.TLS, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes}
+	conn, err := transport.NewClientConn(ctx, filled.URL.Scheme, filled.URL.Host)
 	if err != nil {
 		if ctx.Err() != nil {
 			return failed(kind.Unreachable, "no connection was made before the timeout")
@@ -75,8 +82,8 @@ func (c call) send(ctx context.Context) kind.Output {
 	}
 	defer conn.Close()
 
-	otel.GetTextMapPropagator().Inject(ctx, propagation.HeaderCarrier(c.filled.Header))
-	response, err := conn.RoundTrip(c.filled.WithContext(ctx))
+	otel.GetTextMapPropagator().Inject(ctx, propagation.HeaderCarrier(filled.Header))
+	response, err := conn.RoundTrip(filled.WithContext(ctx))
 	if err != nil {
 		return failed(kind.Unknown, whyNoAnswer(ctx, err))
 	}
@@ -85,7 +92,7 @@ func (c call) send(ctx context.Context) kind.Output {
 	if response.StatusCode >= http.StatusBadRequest {
 		span.SetStatus(codes.Error, "")
 	}
-	return kind.Output{Outcome: "response", Fields: describe(response, c.MaxBody, c.fence.Scrubber)}
+	return kind.Output{Outcome: "response", Fields: read(response)}
 }
 
 // whyNoAnswer does not repeat net/http's words, which quote what the target sent: that may be the

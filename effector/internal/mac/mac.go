@@ -43,44 +43,60 @@ func NewChecker(current func() *fence.Fence) *Checker {
 
 // Check serves [api.CheckMac].
 func (c *Checker) Check(_ context.Context, query api.MacQuery, signed io.Reader) (api.MacVerdict, error) {
-	mac, err := c.newMac(query)
+	macs, err := c.newMacs(query)
 	if err != nil {
 		// A sender that is cut off mid-body sees a broken connection and not the reason.
 		_, _ = io.Copy(io.Discard, signed)
 		return api.MacVerdict{}, err
 	}
-	if _, err := io.Copy(inTurns{mac, c.turns}, signed); err != nil {
+	if _, err := io.Copy(inTurns{macs, c.turns}, signed); err != nil {
 		return api.MacVerdict{}, err
 	}
-	want, match := mac.Sum(nil), false
-	for _, signature := range query.Signatures {
-		match = hmac.Equal(signature, want) || match
+	match := false
+	for _, mac := range macs {
+		for _, signature := range query.Signatures {
+			match = hmac.Equal(signature, mac.Sum(nil)) || match
+		}
 	}
 	checks.WithLabelValues(strconv.FormatBool(match)).Inc()
 	return api.MacVerdict{Match: match}, nil
 }
 
-func (c *Checker) newMac(query api.MacQuery) (hash.Hash, error) {
-	key, ok := c.fence().MacSecret(query.Secret)
-	if !ok {
-		return nil, api.Errorf(http.StatusBadRequest, "%q is not the secret of any Hook", query.Secret)
-	}
+func (c *Checker) newMacs(query api.MacQuery) (macs []hash.Hash, err error) {
 	algorithm, ok := algorithms[query.Algorithm]
 	if !ok {
 		return nil, api.Errorf(http.StatusBadRequest, "the algorithm %q is not sha1, sha256 or sha512", query.Algorithm)
 	}
-	return hmac.New(algorithm, []byte(key.Reveal())), nil
+	// While a secret is rotated, hookdoor may know of one that the effector lacks. The other serves.
+	for _, name := range query.Secrets {
+		secret, ok := c.fence().MacSecret(name)
+		if !ok {
+			continue
+		}
+		key, err := api.MacKey(query.SecretForm, secret.Reveal())
+		if err != nil {
+			return nil, api.Errorf(http.StatusBadRequest, "the secret %s spells no key: %v", name, err)
+		}
+		macs = append(macs, hmac.New(algorithm, key))
+	}
+	if macs == nil {
+		return nil, api.Errorf(http.StatusBadRequest, "%q is not the secret of any Hook", query.Secrets)
+	}
+	return macs, nil
 }
 
 // inTurns takes a turn for each chunk and not for the whole body. So a small delivery never waits
 // for a large one to end, and a sender that stalls holds up nobody.
 type inTurns struct {
-	mac   hash.Hash
+	macs  []hash.Hash
 	turns chan struct{}
 }
 
 func (w inTurns) Write(chunk []byte) (int, error) {
 	w.turns <- struct{}{}
 	defer func() { <-w.turns }()
-	return w.mac.Write(chunk)
+	for _, mac := range w.macs {
+		mac.Write(chunk)
+	}
+	return len(chunk), nil
 }

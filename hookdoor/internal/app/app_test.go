@@ -232,12 +232,12 @@ func TestCopiesAtOnceAreTakenOnce(t *testing.T) {
 
 func TestHooksFollowTheConfig(t *testing.T) {
 	r := newRig(t)
-	r.settings.Hooks = map[string]config.Door{"renamed": {Kind: "github", Secret: "GH_HOOK"}, "keyless": {Kind: "github", Secret: "GONE"}}
+	r.settings.Hooks = map[string]config.Door{"renamed": {Kind: "github", Secrets: []string{"GH_HOOK"}}, "keyless": {Kind: "github", Secrets: []string{"GONE"}}}
 	r.door.Reconfigure(t, r.files())
 	r.expect(r.send(post{event: "push", body: "{}"}), http.StatusNotFound, "no such Hook")
 	r.expect(r.send(post{hook: "keyless", event: "push", body: "{}"}), http.StatusServiceUnavailable, "cannot be checked")
 
-	r.settings.Hooks = map[string]config.Door{"renamed": {Kind: "gitea", Secret: "GH_HOOK"}}
+	r.settings.Hooks = map[string]config.Door{"renamed": {Kind: "gitea", Secrets: []string{"GH_HOOK"}}}
 	if err := r.files().Write(r.door.Dir); err != nil {
 		t.Fatal(err)
 	}

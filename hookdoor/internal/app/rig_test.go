@@ -60,7 +60,7 @@ func newRig(t *testing.T) *rig {
 		mount(api.Deliver.Route, wire.Handler(s, api.Deliver, r.deliver))
 		mount(api.LogDelivery.Route, wire.Handler(s, api.LogDelivery, r.logLine))
 	})
-	github := config.Door{Kind: "github", Secret: "GH_HOOK"}
+	github := config.Door{Kind: "github", Secrets: []string{"GH_HOOK"}}
 	r.settings.Hooks = map[string]config.Door{"github": github, "other": github}
 	r.settings.RedisPrefix = "test:"
 	r.settings.Peers = map[api.Service][]string{
@@ -117,8 +117,8 @@ func (r *rig) checkMac(_ context.Context, query api.MacQuery, signed io.Reader) 
 	if _, err := io.Copy(mac, signed); err != nil {
 		return api.MacVerdict{}, err
 	}
-	if query.Secret != "GH_HOOK" || query.Algorithm != "sha256" {
-		return api.MacVerdict{}, api.Errorf(http.StatusBadRequest, "%q is not the secret of any Hook", query.Secret)
+	if query.Secrets[0] != "GH_HOOK" || query.Algorithm != "sha256" {
+		return api.MacVerdict{}, api.Errorf(http.StatusBadRequest, "%q is not the secret of any Hook", query.Secrets)
 	}
 	return api.MacVerdict{Match: hmac.Equal(query.Signatures[0], mac.Sum(nil))}, nil
 }

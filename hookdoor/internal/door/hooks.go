@@ -23,7 +23,7 @@ type Hooks map[string]*hook
 type hook struct {
 	name          string
 	kind          *hookkind.Kind
-	secret        string
+	secret        []string
 	maxBody       int64
 	tooLargeLines *rate.Limiter
 }
@@ -40,11 +40,8 @@ func LoadHooks(files config.Files) (*Hooks, error) {
 		if !ok {
 			return nil, fmt.Errorf("the Hook %q has the kind %q, which this hookdoor does not know", name, declared.Kind)
 		}
-		if declared.Secret == "" {
-			return nil, fmt.Errorf("the Hook %q names no secret", name)
-		}
 		hooks[name] = &hook{
-			name: name, kind: kind, secret: declared.Secret, maxBody: min(kind.MaxBody(), api.MaxDelivery),
+			name: name, kind: kind, secret: declared.Secrets, maxBody: min(kind.MaxBody(), api.MaxDelivery),
 			tooLargeLines: rate.NewLimiter(rate.Every(tooLargeEvery), tooLargeBurst),
 		}
 	}

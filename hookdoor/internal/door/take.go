@@ -3,6 +3,7 @@ package door
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
@@ -34,8 +35,8 @@ func (d *Door) take(ctx context.Context, h *hook, signed verified) verdict {
 	case err != nil:
 		v = verdict{result: api.LineUnreadable, refusal: api.Errorf(http.StatusBadRequest, "%v", err)}
 		line.Status, line.Detail = v.refusal.Status, v.refusal.Message
-	case event.Handshake:
-		v = verdict{result: api.LineHandshake, answer: event.Answer}
+	case event.Handshake != nil:
+		v = verdict{result: api.LineHandshake, answer: json.RawMessage(event.Handshake.JSON)}
 	case event.Issues != nil:
 		outcome.PayloadRefused = &api.PayloadRefusal{Kind: h.kind.ID, Key: event.Key, Issues: event.Issues}
 		v = verdict{result: api.LinePayloadRefused, answer: outcome}

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"net/http"
+	"time"
 
 	"jr2.local/hookdoor/internal/intake"
 	"jr2.local/kit/api"
@@ -27,22 +28,23 @@ func (d *Door) verify(ctx context.Context, h *hook, r *http.Request, body *intak
 		return verified{}, new(d.tooLarge(ctx, h))
 	}
 	request := hookkind.Request{Header: r.Header}
-	claim, ok := h.kind.Mac(request)
-	if !ok {
+	claims := h.kind.Claims(request, time.Now())
+	if claims == nil {
 		return verified{}, unauthorized
 	}
+	claim := claims[0]
 	var err error
 	if request.Body, err = body.Read(h.maxBody); err != nil {
 		return verified{}, new(d.unread(ctx, h, err))
 	}
-	parts, err := h.kind.Signed(request)
+	parts, err := claim.Signed(request)
 	if err != nil {
 		return verified{}, unauthorized
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, macTimeout)
 	defer cancel()
-	query := api.MacQuery{Secret: h.secret, Algorithm: claim.Algorithm, Signatures: claim.Signatures}
+	query := api.MacQuery{Secrets: h.secret, SecretForm: claim.SecretForm, Algorithm: claim.Algorithm, Signatures: claim.Signatures}
 	mac, err := wire.Stream(ctx, d.wire, api.CheckMac, query, parts...)
 	if err != nil {
 		return verified{}, new(unavailable("the signature cannot be checked now: send the delivery again", err))

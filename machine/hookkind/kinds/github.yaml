@@ -26,6 +26,12 @@ credentials:
   - hook.config.secret
   - alert.secret
 
+send:
+  headers:
+    X-GitHub-Event: event
+    X-GitHub-Delivery: id
+    X-Hub-Signature-256: "'sha256=' + signature"
+
 # GitHub adds fields and values, leaves fields out and sends null without notice. So no schema here has `required`,
 # `enum` or `additionalProperties: false`, and every type takes null. An object lists all its fields, since
 # `jr2 check` calls any other a misspelling.

@@ -2,6 +2,7 @@ package hookkind
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -151,7 +152,7 @@ func (k *Kind) FollowUpOrigins() []string { return slices.Clone(k.file().followU
 type Answer struct {
 	Status int
 	// JSON is nil for an empty body.
-	JSON []byte
+	JSON json.RawMessage
 }
 
 func (e *envelope) fill(vars expr.Vars) (answer Answer, err error) {
@@ -201,16 +202,19 @@ func (e *Envelope) Speaks() bool { return e != nil && mentions("text", e.rule.an
 // Follows reports whether the delivery can have a follow-up.
 func (e *Envelope) Follows() bool { return e != nil && e.url != nil }
 
+// ForPerson reports whether a text reaches the person who acted, in one way or the other.
+func (e *Envelope) ForPerson() bool { return e.Speaks() || e.Follows() }
+
 // Answer puts a plain text in the envelope.
 func (e *Envelope) Answer(text string) (Answer, error) {
 	return e.rule.fill(expr.Map{"text": e.file.text.apply(text)})
 }
 
 // FollowUp gives the post that carries a plain text. Its errors never quote the address.
-func (e *Envelope) FollowUp(text string) (address string, json []byte, err error) {
+func (e *Envelope) FollowUp(text string) (address string, body []byte, err error) {
 	if u, err := url.Parse(e.url()); err != nil || !slices.Contains(e.file.followUpOrigins, originOf(u)) {
 		return "", nil, errors.New("its address is at none of the kind's followUpHosts")
 	}
-	json, err = encode(e.rule.followUp, expr.Map{"text": e.file.text.apply(text)})
-	return e.url(), json, err
+	body, err = encode(e.rule.followUp, expr.Map{"text": e.file.text.apply(text)})
+	return e.url(), body, err
 }

@@ -1,12 +1,15 @@
 package door
 
 import (
+	"bytes"
 	"context"
+	"crypto/ed25519"
 	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/hex"
 	"errors"
 	"net/http"
-	"time"
+	"slices"
 
 	"jr2.local/hookdoor/internal/intake"
 	"jr2.local/kit/api"
@@ -14,49 +17,85 @@ import (
 	"jr2.local/machine/hookkind"
 )
 
-// verified is a request that the Hook's service signed.
-type verified struct {
-	hookkind.Request
-	digest string
+func unauthorized() *verdict {
+	return &verdict{result: resultUnauthorized, refusal: api.Unauthorized()}
 }
 
-// verify makes every check that a stranger can fail, the cheapest first. It returns a verdict
-// only for a request that goes no further.
-func (d *Door) verify(ctx context.Context, h *hook, r *http.Request, body *intake.Body) (verified, *verdict) {
-	unauthorized := &verdict{result: resultUnauthorized, refusal: api.Unauthorized()}
+// admit makes the checks that need no body, and then reads it. It returns a verdict only for a
+// request that goes no further.
+func (d *Door) admit(ctx context.Context, a *arrival, r *http.Request, body *intake.Body) *verdict {
+	h := a.hook
 	if r.ContentLength > h.maxBody {
-		return verified{}, new(d.tooLarge(ctx, h))
+		return new(d.tooLarge(ctx, h))
 	}
-	request := hookkind.Request{Header: r.Header}
-	claims := h.kind.Claims(request, time.Now())
-	if claims == nil {
-		return verified{}, unauthorized
-	}
-	claim := claims[0]
+	a.Header = r.Header
+	a.claims = slices.DeleteFunc(h.kind.Claims(a.Request, a.at), h.rulesOut)
 	var err error
-	if request.Body, err = body.Read(h.maxBody); err != nil {
-		return verified{}, new(d.unread(ctx, h, err))
+	if len(a.claims) > 0 {
+		if a.Body, err = body.Read(h.maxBody); err != nil {
+			return new(d.unread(ctx, h, err))
+		}
+		return nil
 	}
-	parts, err := claim.Signed(request)
-	if err != nil {
-		return verified{}, unauthorized
+	if h.kind.HasProbe() && r.ContentLength <= hookkind.MaxProbe {
+		if a.Body, err = body.Read(hookkind.MaxProbe); err == nil && h.kind.IsProbe(a.Request) {
+			return &verdict{result: resultProbe, fixed: &hookkind.Answer{Status: http.StatusOK}}
+		}
 	}
+	return unauthorized()
+}
 
-	ctx, cancel := context.WithTimeout(ctx, macTimeout)
-	defer cancel()
-	query := api.MacQuery{Secrets: h.secret, SecretForm: claim.SecretForm, Algorithm: claim.Algorithm, Signatures: claim.Signatures}
-	mac, err := wire.Stream(ctx, d.wire, api.CheckMac, query, parts...)
-	if err != nil {
-		return verified{}, new(unavailable("the signature cannot be checked now: send the delivery again", err))
+// rulesOut reports whether a claim fails whatever the body is.
+func (h *hook) rulesOut(claim hookkind.Claim) bool {
+	switch claim.Verifier {
+	case hookkind.Mac:
+		return len(h.secrets) == 0
+	case hookkind.Ed25519:
+		return len(h.publicKeys) == 0
 	}
-	if !mac.Match {
-		return verified{}, unauthorized
+	given := sha256.Sum256([]byte(claim.Token))
+	return !slices.ContainsFunc(h.tokenDigests, func(digest []byte) bool { return subtle.ConstantTimeCompare(digest, given[:]) == 1 })
+}
+
+// verify returns the digest of the bytes that the first sound claim covers.
+func (d *Door) verify(ctx context.Context, a *arrival) (string, *verdict) {
+	for _, claim := range a.claims {
+		parts, err := claim.Signed(a.Request)
+		if err != nil {
+			continue
+		}
+		sound, err := d.check(ctx, a, claim, parts)
+		if err != nil {
+			return "", new(unavailable("the signature cannot be checked now: send the delivery again", err))
+		}
+		if sound {
+			digest := sha256.New()
+			for _, part := range parts {
+				digest.Write(part)
+			}
+			return hex.EncodeToString(digest.Sum(nil)), nil
+		}
 	}
-	digest := sha256.New()
-	for _, part := range parts {
-		digest.Write(part)
+	return "", unauthorized()
+}
+
+func (d *Door) check(ctx context.Context, a *arrival, claim hookkind.Claim, parts [][]byte) (bool, error) {
+	switch claim.Verifier {
+	case hookkind.Token:
+		return true, nil // admit has compared it.
+	case hookkind.Ed25519:
+		signed := bytes.Join(parts, nil)
+		return slices.ContainsFunc(a.hook.publicKeys, func(key ed25519.PublicKey) bool {
+			return slices.ContainsFunc(claim.Signatures, func(signature []byte) bool { return ed25519.Verify(key, signed, signature) })
+		}), nil
 	}
-	return verified{request, hex.EncodeToString(digest.Sum(nil))}, nil
+	query := api.MacQuery{Secrets: a.hook.secrets, SecretForm: claim.SecretForm, Algorithm: claim.Algorithm, Signatures: claim.Signatures}
+	var mac api.MacVerdict
+	err := d.try(ctx, a, macTimeout, func(ctx context.Context) (err error) {
+		mac, err = wire.Stream(ctx, d.wire, api.CheckMac, query, parts...)
+		return err
+	})
+	return mac.Match, err
 }
 
 func (d *Door) unread(ctx context.Context, h *hook, err error) verdict {

@@ -49,6 +49,7 @@ func TestModulesKeepToTheirLayers(t *testing.T) {
 			linked := strings.Join(linkedModules(t, module), " ")
 			if module != "e2e" { // It reads the database, and ships to nobody.
 				equal(t, "links pgx", strings.Contains(linked, "/jackc/pgx"), module == "runhost")
+				equal(t, "links kin-openapi", strings.Contains(linked, "/kin-openapi"), module == "authn")
 			}
 			if module == "effector" || module == "machine" {
 				equal(t, "links CEL", strings.Contains(linked, "/cel-go"), module == "machine")

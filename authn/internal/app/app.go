@@ -16,9 +16,12 @@ import (
 
 	"jr2.local/authn/internal/check"
 	"jr2.local/authn/internal/identify"
+	"jr2.local/authn/internal/keys"
+	"jr2.local/authn/internal/limit"
 	"jr2.local/authn/internal/openapi"
 	"jr2.local/authn/internal/routes"
 	"jr2.local/kit/api"
+	"jr2.local/kit/cache"
 	"jr2.local/kit/config"
 	"jr2.local/kit/service"
 )
@@ -34,11 +37,31 @@ type Options struct {
 
 // Setup is authn's [service.Setup].
 func (o *Options) Setup(ctx context.Context, s *service.Service) error {
-	xds := routes.NewServer()
-	policy, err := service.Configure(s, func(files config.Files) (*check.Policy, error) { return load(ctx, files, xds) })
+	redis, err := cache.Open(s)
 	if err != nil {
 		return err
 	}
+	limiter, err := limit.New(redis)
+	if err != nil {
+		return err
+	}
+	issuers := &keys.Cache{Redis: redis, Files: s.Files, Roots: s.Roots, Now: time.Now}
+	xds := routes.NewServer()
+	policy, err := service.Configure(s, func(files config.Files) (*check.Policy, error) { return load(ctx, files, issuers, xds) })
+	if err != nil {
+		return err
+	}
+	server := newGRPCServer()
+	authv3.RegisterAuthorizationServer(server, check.Server{Policy: policy.Get, Limiter: limiter})
+	xds.Register(ctx, server)
+	if err := mount(s); err != nil {
+		return err
+	}
+	return serve(s, server, o.GRPC)
+}
+
+// mount adds authn's own public routes.
+func mount(s *service.Service) error {
 	service.HandleJSON(s, api.GetWhoami, func(r *service.Request) (api.Whoami, error) {
 		return api.Whoami{Record: r.Caller.Record, May: r.Caller.May, Why: r.Caller.Why}, nil
 	})
@@ -52,24 +75,20 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		return err
 	}
 	service.HandleJSON(s, api.GetOpenAPI, func(*service.Request) (json.RawMessage, error) { return document, nil })
-
-	server := newGRPCServer()
-	authv3.RegisterAuthorizationServer(server, check.Server{Policy: policy.Get})
-	xds.Register(ctx, server)
-	return serve(s, server, o.GRPC)
+	return nil
 }
 
 // load publishes the routes last, once nothing else can refuse the files.
-func load(ctx context.Context, files config.Files, xds *routes.Server) (*check.Policy, error) {
+func load(ctx context.Context, files config.Files, issuers *keys.Cache, xds *routes.Server) (*check.Policy, error) {
 	var settings config.Authn
 	if err := files.Decode(config.SettingsFile, &settings); err != nil {
 		return nil, err
 	}
-	authenticators, err := identify.Load(settings, files)
+	authenticators, err := identify.Load(settings, files, issuers)
 	if err != nil {
 		return nil, err
 	}
-	policy, err := check.NewPolicy(authenticators, settings.OpenObservation, files[config.CallerPrivateFile])
+	policy, err := check.NewPolicy(authenticators, settings, files[config.CallerPrivateFile])
 	if err != nil {
 		return nil, err
 	}

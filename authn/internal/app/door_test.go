@@ -50,7 +50,8 @@ func authnFiles(t *testing.T, settings config.Authn, ci string) config.Files {
 	for name, token := range map[string]string{caller.InstanceName: instanceToken, "ci": ci, "retired": retiredToken} {
 		digests[name] = fmt.Sprintf("%x", sha256.Sum256([]byte(token)))
 	}
-	files := servicetest.Files(t, api.Authn, settings, nil)
+	// Nothing listens there, so a test that names no Redis shows that authn does without.
+	files := servicetest.Files(t, api.Authn, settings, config.Files{config.RedisURLFile: []byte("redis://" + freeAddress(t))})
 	must(t, files.Encode(config.TokenDigestsFile, digests))
 	return files
 }

@@ -12,6 +12,7 @@ import (
 	"jr2.local/authn/internal/identify"
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
+	"jr2.local/kit/config"
 )
 
 // A signed header is used again for a short time, which spares both authn and the services Ed25519.
@@ -25,6 +26,7 @@ const (
 type Policy struct {
 	authenticators  identify.List
 	openObservation bool
+	rateLimit       config.RateLimit
 	key             ed25519.PrivateKey
 	kept            *lru.Cache[passKey, pass]
 }
@@ -43,12 +45,12 @@ type pass struct {
 }
 
 // NewPolicy returns a Policy that signs with key.
-func NewPolicy(authenticators identify.List, openObservation bool, key []byte) (*Policy, error) {
+func NewPolicy(authenticators identify.List, settings config.Authn, key []byte) (*Policy, error) {
 	if len(key) != ed25519.PrivateKeySize {
 		return nil, fmt.Errorf("the private caller key has %d bytes, want %d", len(key), ed25519.PrivateKeySize)
 	}
 	kept, err := lru.New[passKey, pass](maxKept)
-	return &Policy{authenticators, openObservation, key, kept}, err
+	return &Policy{authenticators, settings.OpenObservation, settings.RateLimit, key, kept}, err
 }
 
 // admit returns the request's pass. A refusal is an [*api.Error], and any other error an outage.
@@ -68,17 +70,19 @@ func (p *Policy) admit(ctx context.Context, r request, now time.Time) (pass, err
 		return pass{}, err
 	}
 	fresh := pass{Record: c.Record, stale: now.Add(reuseFor)}
-	if !c.Until.IsZero() && c.Until.Before(fresh.stale) {
-		fresh.stale = c.Until
+	for _, end := range []time.Time{c.Until, c.Recheck} {
+		if !end.IsZero() && end.Before(fresh.stale) {
+			fresh.stale = end
+		}
 	}
-	if fresh.header, err = caller.Sign(p.key, c, now); err != nil {
+	if fresh.header, err = caller.Sign(p.key, c.Caller, now); err != nil {
 		return pass{}, err
 	}
 	p.kept.Add(key, fresh)
 	return fresh, nil
 }
 
-func (p *Policy) identify(ctx context.Context, r request) (c caller.Caller, err error) {
+func (p *Policy) identify(ctx context.Context, r request) (c identify.Identity, err error) {
 	if r.credential == "" {
 		c.Via = caller.ViaNone
 	} else if c, err = p.authenticators.Identify(ctx, r.credential); err != nil {

@@ -14,12 +14,13 @@ import (
 	"jr2.local/authn/internal/identify"
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
+	"jr2.local/kit/config"
 	"jr2.local/kit/servicetest"
 )
 
 func newPolicy(t *testing.T, authenticators ...identify.Authenticator) *Policy {
 	t.Helper()
-	policy, err := NewPolicy(authenticators, false, servicetest.Keyring.CallerKey())
+	policy, err := NewPolicy(authenticators, config.Authn{}, servicetest.Keyring.CallerKey())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,10 +29,13 @@ func newPolicy(t *testing.T, authenticators ...identify.Authenticator) *Policy {
 
 func TestAHeaderIsReusedBrieflyAndNeverPastItsCredential(t *testing.T) {
 	start, signed := time.Now(), 0
-	policy := newPolicy(t, func(_ context.Context, credential string) (c caller.Caller, _ error) {
+	policy := newPolicy(t, func(_ context.Context, credential string) (c identify.Identity, _ error) {
 		signed++
 		if credential == "brief" {
 			c.Until = start.Add(time.Second)
+		}
+		if credential == "old keys" {
+			c.Until, c.Recheck = start.Add(time.Hour), start.Add(time.Second)
 		}
 		return c, nil
 	})
@@ -47,6 +51,9 @@ func TestAHeaderIsReusedBrieflyAndNeverPastItsCredential(t *testing.T) {
 		{request{credential: "brief"}, 0, 4},
 		{request{credential: "brief"}, time.Second - 1, 4},
 		{request{credential: "brief"}, time.Second, 5},
+		{request{credential: "old keys"}, 0, 6},
+		{request{credential: "old keys"}, time.Second - 1, 6},
+		{request{credential: "old keys"}, time.Second, 7},
 	} {
 		if _, err := policy.admit(t.Context(), step.request, start.Add(step.after)); err != nil || signed != step.want {
 			t.Fatalf("after %+v: %d signed, error %v", step, signed, err)
@@ -65,7 +72,9 @@ func TestAHeaderIsReusedBrieflyAndNeverPastItsCredential(t *testing.T) {
 
 func TestTheFirstAuthenticatorThatClaimsACredentialDecides(t *testing.T) {
 	answering := func(err error) identify.Authenticator {
-		return func(context.Context, string) (caller.Caller, error) { return caller.Instance(), err }
+		return func(context.Context, string) (identify.Identity, error) {
+			return identify.Identity{Caller: caller.Instance()}, err
+		}
 	}
 	question := &authv3.CheckRequest{Attributes: &authv3.AttributeContext{Request: &authv3.AttributeContext_Request{
 		Http: &authv3.AttributeContext_HttpRequest{HeaderMap: &corev3.HeaderMap{

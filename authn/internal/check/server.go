@@ -24,6 +24,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 
+	"jr2.local/authn/internal/limit"
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
 )
@@ -42,7 +43,8 @@ var (
 type Server struct {
 	authv3.UnimplementedAuthorizationServer
 	// Policy returns the Policy of the current config.
-	Policy func() *Policy
+	Policy  func() *Policy
+	Limiter *limit.Limiter
 }
 
 // Check gives the request its signed Caller, or refuses it. A refusal is an answer and never an
@@ -52,16 +54,11 @@ func (s Server) Check(ctx context.Context, question *authv3.CheckRequest) (*auth
 	ctx, span := tracer.Start(continueTrace(ctx), "check", trace.WithSpanKind(trace.SpanKindServer))
 	defer span.End()
 
-	var admitted pass
-	r, err := readRequest(question.GetAttributes())
-	if err == nil {
-		admitted, err = s.Policy().admit(ctx, r, began)
-	}
+	admitted, err := s.decide(ctx, question.GetAttributes(), began)
 	var answer *authv3.CheckResponse
 	code := http.StatusOK
 	if err == nil {
 		answer = allow(admitted.header)
-		span.SetAttributes(attribute.String("jr2.caller.via", admitted.Via), attribute.String("jr2.caller.name", admitted.Name))
 	} else {
 		refusal := explain(ctx, err)
 		answer, code = deny(refusal), refusal.Status
@@ -69,6 +66,25 @@ func (s Server) Check(ctx context.Context, question *authv3.CheckRequest) (*auth
 	span.SetAttributes(attribute.Int("jr2.check.code", code))
 	checkSeconds.WithLabelValues(strconv.Itoa(code)).Observe(time.Since(began).Seconds())
 	return answer, nil
+}
+
+func (s Server) decide(ctx context.Context, attributes *authv3.AttributeContext, now time.Time) (pass, error) {
+	r, err := readRequest(attributes)
+	if err != nil {
+		return pass{}, err
+	}
+	policy := s.Policy()
+	admitted, err := policy.admit(ctx, r, now)
+	if err != nil {
+		return pass{}, err
+	}
+	span := trace.SpanFromContext(ctx)
+	span.SetAttributes(attribute.String("jr2.caller.via", admitted.Via), attribute.String("jr2.caller.name", admitted.Name))
+	if admitted.Issuer != "" {
+		span.SetAttributes(attribute.String("jr2.issuer", admitted.Issuer))
+	}
+	id := admitted.ID()
+	return admitted, s.Limiter.Spend(ctx, id, policy.rateLimit.Of(id))
 }
 
 // continueTrace makes Envoy's span for the check the parent of ours.
@@ -84,6 +100,10 @@ func continueTrace(ctx context.Context) context.Context {
 
 func explain(ctx context.Context, err error) *api.Error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		if refusal.Cause != nil {
+			slog.DebugContext(ctx, "a credential was refused", "error", refusal.Cause)
+			trace.SpanFromContext(ctx).SetAttributes(attribute.String("jr2.check.cause", refusal.Cause.Error()))
+		}
 		return refusal
 	}
 	slog.ErrorContext(ctx, "the check failed", "error", err)
@@ -101,8 +121,11 @@ func allow(signed string) *authv3.CheckResponse {
 // deny gives only the words: Envoy wraps them as {"error": ...}, as it does every reply of its own.
 func deny(refusal *api.Error) *authv3.CheckResponse {
 	denied := &authv3.DeniedHttpResponse{Status: &typev3.HttpStatus{Code: typev3.StatusCode(refusal.Status)}, Body: refusal.Message}
-	if refusal.Status == http.StatusUnauthorized {
+	switch refusal.Status {
+	case http.StatusUnauthorized:
 		denied.Headers = header("www-authenticate", "Bearer")
+	case http.StatusTooManyRequests:
+		denied.Headers = header("retry-after", "1") // A bucket fills in a second.
 	}
 	return &authv3.CheckResponse{
 		Status:       &status.Status{Code: int32(codes.PermissionDenied)},

@@ -59,15 +59,15 @@ func namedTokens(names map[digest]string, scopes map[string]caller.May) Authenti
 
 // tokens claims what starts with prefix, and admits a token whose name has both a digest and a holder.
 func tokens(prefix string, names map[digest]string, holders map[string]caller.Caller) Authenticator {
-	return func(_ context.Context, credential string) (caller.Caller, error) {
+	return func(_ context.Context, credential string) (Identity, error) {
 		if !strings.HasPrefix(credential, prefix) {
-			return caller.Caller{}, ErrNotMine
+			return Identity{}, ErrNotMine
 		}
 		name, known := names[sha256.Sum256([]byte(credential))]
 		holder, declared := holders[name]
 		if !known || !declared {
-			return caller.Caller{}, api.Unauthorized()
+			return Identity{}, api.Unauthorized()
 		}
-		return holder, nil
+		return Identity{Caller: holder}, nil
 	}
 }

@@ -28,9 +28,11 @@ type workload struct {
 	callers []int
 	// prepare returns a function that does one run and checks its result.
 	prepare func(context.Context, *system.System) (func(context.Context) error, error)
+	// compare, if set, measures and reports in place of the three above.
+	compare func(context.Context, time.Duration) error
 }
 
-var workloads = []workload{approval}
+var workloads = []workload{approval, check, flood}
 
 func main() {
 	duration := flag.Duration("duration", 10*time.Second, "how long to measure each level of concurrency")
@@ -54,12 +56,8 @@ func run(ctx context.Context, names []string, duration time.Duration) error {
 	}
 	for _, w := range chosen {
 		fmt.Printf("\n%s: %s\n%s at each level, with everything on this machine's %d cores.\n\n", w.name, w.summary, duration, runtime.NumCPU())
-		results, err := w.bench(ctx, duration)
-		if err != nil {
+		if err := w.bench(ctx, duration); err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
-		}
-		if err := report(os.Stdout, results); err != nil {
-			return err
 		}
 	}
 	return nil
@@ -83,33 +81,43 @@ func choose(names []string) (chosen []workload, _ error) {
 	return chosen, nil
 }
 
-// bench measures w on a System of its own.
-func (w workload) bench(ctx context.Context, duration time.Duration) (results []result, err error) {
+// bench measures w on a System of its own, and prints the results.
+func (w workload) bench(ctx context.Context, duration time.Duration) error {
+	if w.compare != nil {
+		return w.compare(ctx, duration)
+	}
+	return withSystem(ctx, w.files, func(s *system.System) error {
+		once, err := w.prepare(ctx, s)
+		if err != nil {
+			return err
+		}
+		var results []result
+		for _, callers := range w.callers {
+			r, err := measure(ctx, s, once, callers, duration)
+			if err != nil {
+				return err
+			}
+			results = append(results, r)
+		}
+		return report(os.Stdout, results)
+	})
+}
+
+// withSystem runs an Instance of these files for as long as use takes.
+func withSystem(ctx context.Context, files map[string]string, use func(*system.System) error) (err error) {
 	in, err := system.NewInstance()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, in.Remove()) }()
-	for name, text := range w.files {
+	for name, text := range files {
 		if err := in.Write(name, text); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	s, err := in.Dev(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer func() { err = errors.Join(err, s.Stop()) }()
-	once, err := w.prepare(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	for _, callers := range w.callers {
-		r, err := measure(ctx, s, once, callers, duration)
-		if err != nil {
-			return nil, err
-		}
-		results = append(results, r)
-	}
-	return results, nil
+	return errors.Join(use(s), s.Stop())
 }

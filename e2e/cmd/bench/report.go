@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"text/tabwriter"
 	"time"
@@ -29,6 +30,17 @@ func report(out io.Writer, results []result) error {
 		for _, name := range programs {
 			row("  "+name, "%.3f", func(r result) float64 { return r.cpuPerRun(name) })
 		}
+	}
+	return table.Flush()
+}
+
+// reportAdded prints a row for each result, with what it adds to the first one's median.
+func reportAdded(results []result) error {
+	table := tabwriter.NewWriter(os.Stdout, 12, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintf(table, "%-24s\tsamples\tmedian, ms\tp99, ms\tadded, ms\t\n", "")
+	for _, r := range results {
+		median := r.percentile(50)
+		fmt.Fprintf(table, "%-24s\t%.0f\t%.2f\t%.2f\t%.2f\t\n", r.label, r.runs(), median, r.percentile(99), median-results[0].percentile(50))
 	}
 	return table.Flush()
 }

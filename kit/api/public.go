@@ -83,7 +83,8 @@ var (
 	ListAudit = add(Route{
 		Method: "GET", Path: "/audit", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),
 		Summary: "List acts and refused attempts, newest first",
-		Answer:  AuditLog{}, Query: []Param{
+		Answer:  AuditLog{}, Exports: []string{"application/jsonl", "text/csv"},
+		Query: []Param{
 			{Name: "caller", Summary: "Only the Caller or person of this name"},
 			workflowParam,
 			{Name: "run", Summary: "Only this run"},

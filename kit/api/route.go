@@ -67,11 +67,13 @@ type Route struct {
 
 	// The rest describes a public route in the OpenAPI document.
 
-	// Query lists the query parameters.
+	// Query lists the query parameters. A handler sees no other.
 	Query []Param
 	// Body and Answer are values of the types of the request's body and of a good answer's. Every
 	// route but a feed has an Answer.
 	Body, Answer any
+	// Exports lists the media types that a good answer can have beside JSON.
+	Exports []string
 	// Creates marks a route whose first good answer is 201.
 	Creates bool
 	// Repeatable marks a route that takes an Idempotency-Key.

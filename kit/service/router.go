@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -55,6 +57,7 @@ func (s *Service) Handle(route *api.Route, handle func(http.ResponseWriter, *Req
 		if !utf8.ValidString(r.URL.Path) || strings.ContainsFunc(r.URL.Path, unicode.IsControl) {
 			return api.Errorf(http.StatusBadRequest, "the path holds a control character, or is not UTF-8")
 		}
+		r.URL.RawQuery = declared(route, r.URL.RawQuery)
 		if err = request.Admit(request.Var("workflow")); err == nil {
 			err = handle(w, request)
 		}
@@ -63,6 +66,16 @@ func (s *Service) Handle(route *api.Route, handle func(http.ResponseWriter, *Req
 		}
 		return err
 	}
+}
+
+// declared keeps the parameters that the route lists, so that none can work and be left out of the
+// OpenAPI document.
+func declared(route *api.Route, rawQuery string) string {
+	query, _ := url.ParseQuery(rawQuery) // As with URL.Query, a malformed pair is skipped.
+	maps.DeleteFunc(query, func(name string, _ []string) bool {
+		return !slices.ContainsFunc(route.Query, func(param api.Param) bool { return param.Name == name })
+	})
+	return query.Encode()
 }
 
 // OnRefusal has note called before each refusal of a Caller is sent, be it the route's or the handler's.

@@ -129,7 +129,12 @@ func addAnswers(op *openapi3.Operation, route *api.Route, types *shapes) {
 		op.AddResponse(http.StatusCreated, response(usual).WithJSONSchemaRef(answer))
 		usual = "What an earlier request with this " + api.HeaderIdempotencyKey + " made"
 	}
-	op.AddResponse(http.StatusOK, response(usual).WithJSONSchemaRef(answer))
+	good := response(usual).WithJSONSchemaRef(answer)
+	for _, mediaType := range route.Exports {
+		good.Content[mediaType] = openapi3.NewMediaType().WithSchema(openapi3.NewStringSchema())
+		good.Headers = answerHeader(api.HeaderNext, "In an export, the cursor of the following page", openapi3.NewStringSchema())
+	}
+	op.AddResponse(http.StatusOK, good)
 }
 
 func addRefusals(op *openapi3.Operation, route *api.Route, shape *openapi3.SchemaRef) {
@@ -154,14 +159,17 @@ func addRefusals(op *openapi3.Operation, route *api.Route, shape *openapi3.Schem
 		}
 		answer := response(refusal.means).WithJSONSchemaRef(shape)
 		if refusal.status == http.StatusTooManyRequests || refusal.status == http.StatusServiceUnavailable {
-			wait := openapi3.Parameter{Description: "Seconds to wait", Schema: openapi3.NewIntegerSchema().NewRef()}
-			answer.Headers = openapi3.Headers{"Retry-After": {Value: &openapi3.Header{Parameter: wait}}}
+			answer.Headers = answerHeader("Retry-After", "Seconds to wait", openapi3.NewIntegerSchema())
 		}
 		op.AddResponse(refusal.status, answer)
 	}
 	if route == api.GetReadiness {
 		op.AddResponse(http.StatusServiceUnavailable, response("Not ready").WithContent(op.Responses.Status(http.StatusOK).Value.Content))
 	}
+}
+
+func answerHeader(name, description string, schema *openapi3.Schema) openapi3.Headers {
+	return openapi3.Headers{name: {Value: &openapi3.Header{Parameter: openapi3.Parameter{Description: description, Schema: schema.NewRef()}}}}
 }
 
 func response(description string) *openapi3.Response {

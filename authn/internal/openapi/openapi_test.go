@@ -39,13 +39,17 @@ func find(document *openapi3.T, route *api.Route) *openapi3.Operation {
 
 func TestTheDocumentHasEachPublicRouteAndItsScopes(t *testing.T) {
 	document := load(t)
+	extra := 0
+	for _, path := range document.Paths.Map() {
+		extra += len(path.Operations())
+	}
 	for _, route := range api.Routes() {
-		op := find(document, route)
-		if (op == nil) != (route.Access == api.Internal) {
-			t.Errorf("%s is described = %v", route, op != nil)
-		}
-		if op == nil {
+		if route.Access == api.Internal {
 			continue
+		}
+		op := find(document, route)
+		if extra--; op == nil {
+			t.Fatalf("%s is not described", route)
 		}
 		if scopes, _ := op.Extensions["x-jr2-scopes"].([]any); fmt.Sprint(scopes) != fmt.Sprint(route.Scopes) {
 			t.Errorf("%s has the scopes %v, want %v", route, scopes, route.Scopes)
@@ -58,6 +62,9 @@ func TestTheDocumentHasEachPublicRouteAndItsScopes(t *testing.T) {
 				t.Errorf("%s has pages, and no cursor in its Query", route)
 			}
 		}
+	}
+	if extra != 0 {
+		t.Errorf("%d operations are no public route", extra)
 	}
 }
 

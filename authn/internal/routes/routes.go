@@ -135,7 +135,7 @@ func corsPolicy(origins []string) *corsv3.CorsPolicy {
 	policy := &corsv3.CorsPolicy{
 		AllowMethods:                 strings.Join(methods, ", "),
 		AllowHeaders:                 strings.Join(headers, ", "),
-		ExposeHeaders:                "Retry-After, WWW-Authenticate",
+		ExposeHeaders:                "Retry-After, WWW-Authenticate, " + api.HeaderNext,
 		MaxAge:                       "600",
 		ForwardNotMatchingPreflights: wrapperspb.Bool(false),
 	}

@@ -17,7 +17,7 @@ import (
 // result is one level of concurrency.
 type result struct {
 	// label names a result that is compared with others.
-	label string
+	label   string
 	callers int
 	elapsed time.Duration
 	// latencies has one entry for each run, in rising order.

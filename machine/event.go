@@ -31,7 +31,7 @@ func (st *step) send(ev Send) (func() error, error) {
 		return nil, err
 	}
 	a.event, st.sender = event, ev.Sender
-	transitions, defect := a.selectFor(ev.Type)
+	transitions, defect := a.selectFor(ev.Type, c.invoke.State)
 	if defect == nil && len(transitions) == 0 {
 		return nil, &RefusedError{ev.Type, a.whyRefused(ev.Type)}
 	}
@@ -149,7 +149,7 @@ func (s *Snapshot) AcceptsNow(m *def.Machine, run Run, id string, now time.Time)
 		return accepts
 	}
 	for _, name := range c.invoke.Accepts {
-		if transitions, err := a.selectFor(name); err != nil || len(transitions) > 0 {
+		if transitions, err := a.selectFor(name, c.invoke.State); err != nil || len(transitions) > 0 {
 			accepts = append(accepts, name)
 		}
 	}

@@ -57,7 +57,7 @@ func (a *actor) dequeue() ([]*def.Transition, error) {
 	a.queue, a.event = a.queue[1:], next.event
 	switch {
 	case next.finished == nil:
-		return a.selectFor(next.event["type"].(string))
+		return a.selectFor(next.event["type"].(string), nil)
 	case a.isActive(next.finished):
 		return a.firstEnabled(next.finished.OnDone)
 	}

@@ -22,24 +22,34 @@ func (a *actor) firstEnabled(transitions []*def.Transition) ([]*def.Transition, 
 	return nil, nil
 }
 
-// selectFor gives the transitions that an event takes.
-func (a *actor) selectFor(event string) ([]*def.Transition, error) {
-	offered, err := a.offers(a.m.Root, event)
+// selectFor gives the transitions that an event takes. from is the state of the
+// party that sent it, or nil for the Machine's own.
+func (a *actor) selectFor(event string, from *def.State) ([]*def.Transition, error) {
+	offered, err := a.offers(a.m.Root, event, from)
 	return a.withoutConflicts(offered), err
 }
 
 // offers asks a state only if no active state below it takes the event.
-func (a *actor) offers(s *def.State, event string) (offered []*def.Transition, err error) {
+//
+// What a state's own party may send, no other may send in its place. Else the
+// right to answer one Gate would pass every open Gate with an event of that name.
+func (a *actor) offers(s *def.State, event string, from *def.State) (offered []*def.Transition, err error) {
+	reserved := from != nil && from != s && slices.ContainsFunc(s.Invokes, func(other *def.Invoke) bool {
+		return slices.Contains(other.Accepts, event)
+	})
+	if reserved && !from.Below(s) {
+		return nil, nil
+	}
 	for _, child := range a.activeBelow(s) {
 		if child.Parent == s {
-			below, err := a.offers(child, event)
+			below, err := a.offers(child, event, from)
 			if err != nil {
 				return nil, err
 			}
 			offered = append(offered, below...)
 		}
 	}
-	if len(offered) > 0 {
+	if len(offered) > 0 || reserved {
 		return offered, nil
 	}
 	return a.firstEnabled(s.Handler(event))

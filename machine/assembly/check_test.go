@@ -63,6 +63,7 @@ func TestEachMistakeIsOneProblemAtItsPlace(t *testing.T) {
 		{inA + "on: {go: {guard: »context.n}}", `expected a bool, found an integer`},
 		{inA + "on: {go: {guard: »'{{ true }}'}}", `this expression is bare CEL; remove the {{ }}`},
 		{inA + "on: {go: {guard: context.n »= 1}}", `not valid CEL`},
+		{inA + "on: {go: {guard: context.n»\u00a0== 1}}", `type a plain space`},
 		{inA + "on: {go: {guard: inState(»'#b')}}", `unknown state "#b"`},
 		{inA + "on: {go: [a, »a]}", `warning: this transition is never taken`},
 		{inA + "on: {go: [{target: a, »cond: x}, a]}", `unknown key "cond"`},

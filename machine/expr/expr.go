@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common"
@@ -103,7 +104,11 @@ func compile(n *source.Node, offset int, text string, problems *source.Problems)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
 		message, _, _ := strings.Cut(strings.TrimPrefix(first.Message, "Syntax error: "), " expecting ")
-		problems.Add(e.at(first.Location), "not valid CEL: "+message, "compare with ==, join with && and ||, and put strings in 'quotes'")
+		hint := "compare with ==, join with && and ||, and put strings in 'quotes'"
+		if strings.ContainsFunc(message, func(r rune) bool { return r != ' ' && unicode.Is(unicode.Zs, r) }) {
+			hint = "type a plain space in place of this no-break or other special space"
+		}
+		problems.Add(e.at(first.Location), "not valid CEL: "+message, hint)
 		return nil
 	}
 	orderRanges(parsed.NativeRep())

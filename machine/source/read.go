@@ -74,6 +74,8 @@ func (p *Problems) Text(n *Node) (text string, ok bool) {
 	case ok || n == nil:
 	case n.IsNull():
 		p.Expected(n, "a string", "give a value, in quotes if it starts with #")
+	case n.Kind == List:
+		p.Expected(n, "a string", "give just one, in quotes if it starts with [")
 	default:
 		p.Expected(n, "a string", "put it in quotes")
 	}

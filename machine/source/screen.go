@@ -2,6 +2,8 @@ package source
 
 import (
 	"fmt"
+	"regexp"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml/token"
 
@@ -37,12 +39,14 @@ func (n *nesting) indent(column int) {
 }
 
 // screen refuses, in one pass, what would make the parser slow or its message
-// obscure: deep nesting, huge mappings, long keys and an unquoted {{ }}.
+// obscure: deep nesting, huge mappings, long keys, an unquoted {{ }} and pasted spaces.
 func (b *builder) screen(tokens token.Tokens) bool {
 	n := nesting{levels: []level{{column: -1}}}
 	ok := true
 	for _, tk := range tokens {
 		switch tk.Type {
+		case token.StringType:
+			ok = b.screenSpaces(tk) && ok
 		case token.MappingStartType, token.SequenceStartType:
 			if n.open(0); tk.Type == token.MappingStartType && tk.PreviousType() == tk.Type {
 				b.problems.Add(b.position(tk.Prev), "YAML reads an unquoted {{ as a mapping", `quote the whole string: "{{ ... }}"`)
@@ -80,4 +84,30 @@ func (n *nesting) excess() (message, hint string) {
 		return fmt.Sprintf("the keys that lead here are longer than %d bytes together", MaxKeyPath), "shorten them"
 	}
 	return "", ""
+}
+
+// pastedSpace matches a space that only looks like YAML's: in the indentation, or after a dash or a key's colon.
+var pastedSpace = regexp.MustCompile(`^(?:-|[^\s:]+:)?([^\PZ ])`)
+
+// screenSpaces judges the start of a plain string. Within a value, such a space is text.
+func (b *builder) screenSpaces(tk *token.Token) bool {
+	match := pastedSpace.FindStringSubmatchIndex(tk.Value)
+	followsKey := tk.PreviousType() == token.MappingValueType && tk.Prev.Position.Line == tk.Position.Line
+	if match == nil || inBlock(tk) || followsKey && match[2] > 0 {
+		return true
+	}
+	at := b.position(tk)
+	at.Column += utf8.RuneCountInString(tk.Value[:match[2]])
+	space, _ := utf8.DecodeRuneInString(tk.Value[match[2]:])
+	b.problems.Add(at, fmt.Sprintf("this is a no-break or other special space (%U), which YAML reads as text", space),
+		"type a plain space in its place, or quote the string")
+	return false
+}
+
+// inBlock reports whether a string is the text of a | or > block.
+func inBlock(tk *token.Token) bool {
+	if tk.PreviousType() == token.CommentType {
+		tk = tk.Prev
+	}
+	return tk.PreviousType() == token.LiteralType || tk.PreviousType() == token.FoldedType
 }

@@ -34,7 +34,7 @@ func (r reader) deliver(n *source.Node) func(*player) error {
 	}
 	hears := func(l gate.Listener) bool { return l.Hears(given.Kind, given.Key) }
 	if given.Kind != "" && given.Key != "" && !slices.ContainsFunc(gate.Listeners(r.m), hears) && !r.triggers(n) {
-		r.Add(f["key"].Pos, fmt.Sprintf("no Gate slot or trigger has a handler for %s %q", given.Kind, given.Key), "use a kind and key from a slot's hooks, or from triggers")
+		r.names.Add(f["key"].Pos, fmt.Sprintf("no Gate slot or trigger has a handler for %s %q", given.Kind, given.Key), "use a kind and key from a slot's hooks, or from triggers")
 	}
 	want, wantsReply := r.Text(f["reply"])
 	return func(p *player) error {

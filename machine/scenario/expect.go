@@ -28,7 +28,7 @@ func (r reader) expect(n *source.Node) func(*player) error {
 	r.nonEmpty(f["context"], "context")
 	for _, entry := range r.Entries(f["context"]) {
 		if r.m.Shape.Fields[entry.Key] == nil {
-			r.Unknown(entry.Pos, "context key", entry.Key, r.m.Shape.FieldNames())
+			r.names.Unknown(entry.Pos, "context key", entry.Key, r.m.Shape.FieldNames())
 		}
 	}
 	for _, entry := range r.Entries(f["requests"]) {

@@ -42,18 +42,10 @@ type step struct {
 // Run runs the scenarios in one file, such as workflows/release.test.yaml. If
 // the file itself has problems, none is run.
 func Run(a *assembly.Assembly, file string, data []byte) (results []Result, problems source.Problems) {
-	name := strings.TrimSuffix(load.Name(file), ".test")
-	m := a.Machines[name]
-	switch {
-	case m == nil:
-		problems.Unknown(source.Start(file), "Workflow", name, slices.Collect(maps.Keys(a.Machines)))
-		return nil, problems
-	case a.Bytes() == nil:
+	m, scenarios := read(a, file, data, &problems)
+	if a.Bytes() == nil {
 		problems.Add(source.Start(file), "the Workflows have problems, so no scenario can run", "mend those first")
-		return nil, problems
 	}
-	r := reader{Problems: &problems, m: m}
-	scenarios := r.file(source.Parse(file, data, &problems))
 	if problems.Sort(); problems.HasErrors() {
 		return nil, problems
 	}
@@ -63,10 +55,36 @@ func Run(a *assembly.Assembly, file string, data []byte) (results []Result, prob
 	return results, problems
 }
 
+// Check reports the problems of one file and runs nothing, so the Assembly may have errors.
+func Check(a *assembly.Assembly, file string, data []byte, problems *source.Problems) {
+	read(a, file, data, problems)
+}
+
+func read(a *assembly.Assembly, file string, data []byte, problems *source.Problems) (*def.Machine, []scenario) {
+	name := strings.TrimSuffix(load.Name(file), ".test")
+	m := a.Machines[name]
+	if m == nil {
+		problems.Unknown(source.Start(file), "Workflow", name, slices.Collect(maps.Keys(a.Machines)))
+		return nil, nil
+	}
+	r := reader{Problems: problems, m: m, names: problems}
+	if a.Bytes() == nil && slices.ContainsFunc(m.Machines(), partlyRead) {
+		r.names = new(source.Problems)
+	}
+	return m, r.file(source.Parse(file, data, problems))
+}
+
+// partlyRead reports whether a problem may have kept a Machine's file, or one of its slots, from loading.
+func partlyRead(m *def.Machine) bool {
+	return len(m.States) == 1 || slices.ContainsFunc(m.Slots, func(named def.Named) bool { return named.Slot == nil })
+}
+
 // reader reads the scenarios of one Machine.
 type reader struct {
 	*source.Problems
 	m *def.Machine
+	// names takes the names that m lacks. Nobody reads it where m may lack them only for a problem of its own.
+	names *source.Problems
 }
 
 func (r reader) file(root *source.Node) (scenarios []scenario) {

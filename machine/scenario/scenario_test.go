@@ -6,6 +6,7 @@ import (
 
 	"jr2.local/machine/assembly"
 	"jr2.local/machine/scenario"
+	"jr2.local/machine/source"
 )
 
 func TestEveryKindOfStep(t *testing.T) {
@@ -67,6 +68,27 @@ func TestFailuresAndProblemsSayWhereAndWhy(t *testing.T) {
 		}
 		if got := strings.TrimPrefix(problems.String(), "workflows/w.test.yaml:"); !strings.HasPrefix(got, tc[1]) || (got == "") != (tc[1] == "") {
 			t.Errorf("%s\n got %s\nwant %s", tc[0], got, tc[1])
+		}
+	}
+}
+
+func TestAFileIsCheckedWhileItsWorkflowHasProblems(t *testing.T) {
+	t.Parallel()
+	const file = "tests: [{name: t, steps: [{advance: soon}, {answer: {gate: a, event: {type: og}}}, {expect: {context: {n: 0}}}]}]"
+	for text, want := range map[string][]string{
+		workflow + "  d: {always: nowhere}": {`"soon" is not a duration`, `unknown event "og"`},
+		workflow + "  d: [":                 {`"soon" is not a duration`},
+	} {
+		a, _ := assembly.Build(assembly.Source{Files: map[string][]byte{"workflows/w.yaml": []byte(text)}})
+		var problems source.Problems
+		scenario.Check(a, "workflows/w.test.yaml", []byte(file), &problems)
+		if len(problems) != len(want) {
+			t.Fatalf("got %s\nwant %q", problems, want)
+		}
+		for i, problem := range problems {
+			if problem.Message != want[i] {
+				t.Errorf("got %s, want %s", problem, want[i])
+			}
 		}
 	}
 }

@@ -24,7 +24,7 @@ func (r reader) answer(n *source.Node) func(*player) error {
 	for _, m := range r.m.Machines() {
 		events = slices.AppendSeq(events, maps.Keys(m.Events))
 	}
-	ev.Type, _ = r.OneOf(f["event"].Get("type"), "event", events...)
+	ev.Type, _ = r.names.OneOf(f["event"].Get("type"), "event", events...)
 	wantRefusal := r.Bool(f["refused"])
 	return func(p *player) error {
 		inv, err := p.one("open Gate", name, live[slot.Party](p))

@@ -22,12 +22,7 @@ func newCheck() *cobra.Command {
 				return err
 			}
 			for file, data := range plan.Scenarios {
-				if plan.Sound() {
-					_, found := scenario.Run(plan.Assembly, file, data)
-					problems = append(problems, found...)
-				} else {
-					source.Parse(file, data, &problems) // Its steps mean nothing without a Machine.
-				}
+				scenario.Check(plan.Assembly, file, data, &problems)
 			}
 			out := cmd.ErrOrStderr()
 			if err := reportProblems(out, problems); err != nil {

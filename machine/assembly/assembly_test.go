@@ -84,6 +84,17 @@ func TestWhatAnAssemblyTellsItsHost(t *testing.T) {
 	}
 }
 
+func TestAMachineDocListsSeatsAndWarnings(t *testing.T) {
+	t.Parallel()
+	const text = "{events: {go: {}}, initial: a, states: {a: {invoke: {src: gate}, on: {go: a}}, b: {}}}"
+	a, _ := assembly.Build(assembly.Source{Files: map[string][]byte{"workflows/w.yaml": []byte(text)}})
+	doc, _ := json.Marshal(def.Describe("w", a.Workflows["w"]))
+	const want = `"seats":[{"id":"a","state":"w.a","kind":"gate","accepts":["go"]}],"warnings":["nothing leads to the state \"b\""]`
+	if !strings.Contains(string(doc), want) {
+		t.Errorf("the MachineDoc lacks %s:\n%s", want, doc)
+	}
+}
+
 func TestOpenAppliesNoRuleOfTheChecker(t *testing.T) {
 	t.Parallel()
 	data := buildShop(t, bytes.Clone).Bytes()

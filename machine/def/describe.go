@@ -18,6 +18,16 @@ type MachineDoc struct {
 	Root        StateDoc        `json:"root"`
 	Transitions []TransitionDoc `json:"transitions"`
 	Events      []EventDoc      `json:"events"`
+	Seats       []SeatDoc       `json:"seats"`
+	Warnings    []string        `json:"warnings"`
+}
+
+// SeatDoc is one place in a [MachineDoc] where someone outside sends events.
+type SeatDoc struct {
+	ID      string   `json:"id"`
+	State   string   `json:"state"`
+	Kind    string   `json:"kind"`
+	Accepts []string `json:"accepts"`
 }
 
 // StateDoc is one state of a [MachineDoc].
@@ -71,7 +81,7 @@ type EventDoc struct {
 func Describe(workflow string, m *Machine) MachineDoc {
 	doc := MachineDoc{
 		Workflow: workflow, ID: m.Root.ID, Description: m.Description, Root: describeState(workflow, m.Root),
-		Transitions: []TransitionDoc{}, Events: []EventDoc{},
+		Transitions: []TransitionDoc{}, Events: []EventDoc{}, Seats: []SeatDoc{}, Warnings: []string{},
 	}
 	for _, s := range m.States {
 		for _, trigger := range s.Triggers() {
@@ -79,6 +89,14 @@ func Describe(workflow string, m *Machine) MachineDoc {
 				doc.Transitions = append(doc.Transitions, describeTransition(trigger, t))
 			}
 		}
+		for _, i := range s.Invokes {
+			if _, ok := i.Slot.(slot.Party); ok {
+				doc.Seats = append(doc.Seats, SeatDoc{i.Name, s.ID, i.Slot.Kind(), append([]string{}, i.Accepts...)})
+			}
+		}
+	}
+	for _, s := range m.Unreachable() {
+		doc.Warnings = append(doc.Warnings, s.UnreachableWarning())
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Events)) {
 		e := m.Events[name]

@@ -126,25 +126,8 @@ func (c *compiler) checkAccepts(invoke *def.Invoke, party slot.Party) {
 }
 
 func (c *compiler) checkReachable() {
-	reached := map[*def.State]bool{}
-	for pending := c.m.Initial(); len(pending) > 0; pending = pending[1:] {
-		s := pending[0]
-		if reached[s] {
-			continue
-		}
-		reached[s] = true
-		for _, trigger := range s.Triggers() {
-			for _, t := range trigger.Transitions {
-				if t.Target != nil {
-					pending = append(append(pending, t.Target), t.Entered(t.Domain(nil), nil)...)
-				}
-			}
-		}
-	}
-	for _, s := range c.m.States[1:] {
-		if !reached[s] && reached[s.Parent] {
-			c.Rules.Warn(s.Pos, fmt.Sprintf("nothing leads to the state %q", s.Path), "add a transition to it, or remove it")
-		}
+	for _, s := range c.m.Unreachable() {
+		c.Rules.Warn(s.Pos, s.UnreachableWarning(), "add a transition to it, or remove it")
 	}
 }
 

@@ -70,14 +70,16 @@ func (tc *typeChecker) scopeFor(events []*cause) *scope {
 	return tc.scopes[key.String()]
 }
 
-func eventType(events []*cause) (t *expr.Type) {
-	if len(events) == 0 {
+// eventType joins by halves, since each union copies the fields of both sides.
+func eventType(events []*cause) *expr.Type {
+	switch len(events) {
+	case 0:
 		return expr.MapOf(expr.Any)
+	case 1:
+		return events[0].typ
 	}
-	for _, event := range events {
-		t = expr.Union(t, event.typ)
-	}
-	return t
+	half := len(events) / 2
+	return expr.Union(eventType(events[:half]), eventType(events[half:]))
 }
 
 func (tc *typeChecker) state(s *def.State) {

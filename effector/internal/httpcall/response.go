@@ -23,6 +23,8 @@ const (
 	// maxRead is how much of a body is read at all. It is well past maxBody because hanging up on a
 	// target that streams its progress may cancel its work.
 	maxRead = 32 << 20
+	// telling is how much of a secret's start is no longer a coincidence.
+	telling = 6
 )
 
 var textual = regexp.MustCompile(`^text/|[/+.-](json|ndjson|jsonl|xml|yaml|toml|javascript|graphql|x-www-form-urlencoded)$`)
@@ -39,6 +41,12 @@ func describe(response *http.Response, maxBody int, scrubber *secret.Scrubber) m
 	truncated := b.broken
 	if charset, ok := textCharset(response.Header, b.head); ok {
 		text, scrubbed := b.text(charset, scrubber)
+		if b.unframed && b.whole() {
+			// Such a body looks whole even when it broke off, unless it stops within a secret.
+			if head := scrubber.ScrubHead(text); len(scrubbed)-len(head) >= telling {
+				scrubbed, b.broken = head, true
+			}
+		}
 		truncated = !b.whole() || len(scrubbed) > maxBody
 		fields["body"] = cut(scrubbed, maxBody)
 		if value, ok := readJSON(text, scrubber); ok && !truncated {
@@ -57,6 +65,8 @@ type body struct {
 	size int64
 	// broken says that the end was not reached.
 	broken bool
+	// unframed says that only the connection's close marked the end.
+	unframed bool
 }
 
 func readBody(response *http.Response, keep int) body {
@@ -72,6 +82,7 @@ func readBody(response *http.Response, keep int) body {
 	}
 	head, err := io.ReadAll(io.LimitReader(source, int64(keep)))
 	b := body{head: head, size: int64(len(head)), broken: err != nil}
+	b.unframed = response.ContentLength < 0 && len(response.TransferEncoding) == 0
 	if len(head) == keep && !b.broken {
 		rest, err := io.CopyN(io.Discard, source, maxRead-b.size)
 		b.size, b.broken = b.size+rest, !errors.Is(err, io.EOF)

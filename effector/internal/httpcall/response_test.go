@@ -106,6 +106,17 @@ func TestNoPartOfASecretStaysWhereReadingStopped(t *testing.T) {
 	}
 }
 
+func TestABodyWithNoLengthThatStopsWithinASecretIsCut(t *testing.T) {
+	for sent, want := range map[string]string{
+		"key " + token[:len(token)-1]: "key  true", "key " + token: "key [secret] <nil>", "it went to": "it went to <nil>",
+	} {
+		fields := newTarget(t, raw("HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n"+sent)).send("").Fields
+		if got := fmt.Sprintf("%v %v", fields["body"], fields["truncated"]); got != want {
+			t.Errorf("%q gives %q, want %q", sent, got, want)
+		}
+	}
+}
+
 func TestAnEndlessBodyIsCut(t *testing.T) {
 	for _, coding := range []string{"identity", "gzip"} {
 		chunk := strings.Repeat("z", 1<<20)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -70,13 +71,20 @@ func (s *Store) Commit(ctx context.Context, c Change) error {
 		}
 	}
 	// A change goes alone if no group took it, or if one of a group's changes may have spoiled it.
-	if result.changes == 0 || result.changes > 1 && errorCode(result.err) != "" {
+	if result.changes == 0 || result.changes > 1 && rolledBack(result.err) {
 		result = s.send(context.WithoutCancel(ctx), c, 1)
 	}
 	for _, statement := range result.statements {
 		recordStatement(ctx, statement.SQL, result.began, result.err, attribute.Int("jr2.commit.changes", result.changes))
 	}
 	return classify(result.err)
+}
+
+// rolledBack reports whether Postgres refused a statement. An error that ends the session, as a
+// shutdown's does, may come after the commit.
+func rolledBack(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refusal.SeverityUnlocalized == "ERROR"
 }
 
 func classify(err error) error {

@@ -1,0 +1,19 @@
+package store
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// A second send could only conflict with the first, and so pass for proof that nothing was written.
+func TestAGroupThatAShutdownEndsIsInDoubtAndNotSentAgain(t *testing.T) {
+	s := &Store{commits: make(chan *pending, 1)} // It has no pool to send on.
+	go func() {
+		(<-s.commits).done <- sent{changes: 2, err: &pgconn.PgError{SeverityUnlocalized: "FATAL", Code: "57P01"}}
+	}()
+	if err := s.Commit(t.Context(), Change{}); !errors.Is(err, ErrDoubt) {
+		t.Errorf("Commit() error = %v, want ErrDoubt", err)
+	}
+}

@@ -29,7 +29,7 @@ func (p *Printer) Run(run api.RunStatus) {
 		}
 		p.field("Ended", plain(ended), faint(" after "+duration(run.EndedAt.Sub(run.StartedAt))))
 	}
-	if run.Reason != "" {
+	if run.Reason != "" && run.Fault == "" { // A defect's reason is the start of its fault.
 		p.paragraph("Reason", run.Reason, plain)
 	}
 	if run.Fault != "" {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -26,6 +27,29 @@ var ErrTooDeep = fmt.Errorf("lists and objects nest more than %d deep", MaxDepth
 func Decode(data []byte) (any, error) {
 	return decode(data, MaxDepth)
 }
+
+// DecodeExact is [Decode] for a sender who can mend the text. It refuses half of a surrogate pair,
+// which is no character, and which Decode reads as U+FFFD.
+func DecodeExact(data []byte) (any, error) {
+	v, err := Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	for rest := data; ; {
+		match := escape.FindSubmatchIndex(rest)
+		if match == nil {
+			return v, nil
+		}
+		if from, to := match[2], match[3]; from >= 0 {
+			return nil, fmt.Errorf("malformed JSON at byte %d: %s is half of a character; send both halves or neither",
+				len(data)-len(rest)+from+1, rest[from:to])
+		}
+		rest = rest[match[1]:]
+	}
+}
+
+// escape matches an escaped backslash, a surrogate pair or, as its group, half of one.
+var escape = regexp.MustCompile(`\\\\|(?i:\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..))`)
 
 func decode(data []byte, depth int) (any, error) {
 	if !utf8.Valid(data) {

@@ -70,6 +70,19 @@ func TestDecodeNamesTheCause(t *testing.T) {
 	}
 }
 
+func TestDecodeExactRefusesHalfOfACharacter(t *testing.T) {
+	for text, want := range map[string]string{
+		`"\ud83d\uDE00 \\ud83d \ufffd \ud7ff"`: "",
+		`"a\ud83d"`:                            `at byte 3: \ud83d is half`,
+		`{"\\\uDE00":1}`:                       `at byte 5: \uDE00 is half`,
+		`"\ud83d\ud83d\ude00"`:                 `at byte 2: \ud83d is half`,
+	} {
+		if _, err := value.DecodeExact([]byte(text)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("DecodeExact(%s) error = %v, want %q", text, err, want)
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"a":[1,2.0,-0.0,"\u0000",null,true]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -41,9 +41,10 @@ func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
 	c := in.replica()
 	c.tryStart("approval", subject).is(503, "no Assembly")
 	c.publish(strings.NewReplacer())
-	run := c.start("approval", subject)
+	run := c.start("approval", "\uFEFF"+subject) // A file saved with a byte-order mark is good input.
 
 	c.tryStart("approval", `{"subject":`).is(400, "JSON")
+	c.tryStart("approval", `{"subject":"\ud83d"}`).is(400, "half of a character")
 	c.tryStart("approval", `{"subject":7}`).is(400, "subject")
 	c.tryStart("approval", strings.Repeat("[", 100_000)).is(400, "nest")
 	c.tryStart("approval", `{"subject":"`+strings.Repeat("x", api.MaxBody)+`"}`).is(413)
@@ -207,6 +208,19 @@ func TestListsPageThroughEverythingOnce(t *testing.T) {
 	c.get("/runs?status=ended").is(200, started[3]).lacks(started[1])
 	c.get("/runs?since=2999-01-01").is(200, `{"runs":[]}`)
 	c.get("/workflows/counter/runs").is(200, started[1], `"value":"open"`).lacks(started[3], "context")
+}
+
+func TestAPageOfLargeGatesEndsEarly(t *testing.T) {
+	const open = 18
+	c := newInstance(t).published()
+	for range open {
+		c.answer(c.start("approval", `{"subject":"`+strings.Repeat("x", 270<<10)+`"}`), "draft", `{"type":"submit"}`).is(200)
+	}
+	first := decode[api.Inbox](c.get("/gates").is(200))
+	rest := decode[api.Inbox](c.get("/gates?cursor=" + first.Next).is(200))
+	if len(first.Gates) == open || len(first.Gates)+len(rest.Gates) != open || rest.Next != "" {
+		t.Errorf("pages of %d and %d Gates, then %q; want %d in two pages", len(first.Gates), len(rest.Gates), rest.Next, open)
+	}
 }
 
 func TestARunKeepsItsAssemblyAndOnlyEndedRunsAreSwept(t *testing.T) {

@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"slices"
-
 	"github.com/google/uuid"
 
 	"jr2.local/kit/api"
@@ -12,8 +10,12 @@ import (
 	"jr2.local/runhost/internal/store/db"
 )
 
-// loadPage bounds how many snapshots the inbox holds at once.
-const loadPage = 50
+const (
+	// loadPage bounds how many snapshots the inbox holds at once.
+	loadPage = 16
+	// A page ends early once its Gates' meta has passed this size.
+	pageBytes = 4 << 20
+)
 
 func (rt routes) inbox(r *service.Request) (api.Inbox, error) {
 	inbox := api.Inbox{Gates: []api.InboxGate{}}
@@ -34,12 +36,20 @@ func (rt routes) inbox(r *service.Request) (api.Inbox, error) {
 	if err != nil {
 		return inbox, err
 	}
-	rows, inbox.Next = page.Cut(rows, limit, func(g db.ListGatesRow) page.Cursor { return page.Cursor{At: g.OpenedAt, ID: g.Opening} })
+	cursor := func(g db.ListGatesRow) page.Cursor { return page.Cursor{At: g.OpenedAt, ID: g.Opening} }
+	rows, inbox.Next = page.Cut(rows, limit, cursor)
 
-	for some := range slices.Chunk(rows, loadPage) {
-		gates, err := rt.describeRows(r, some)
+	for done, size := 0, 0; done < len(rows); done += loadPage {
+		if size > pageBytes {
+			inbox.Next = cursor(rows[done-1]).String()
+			break
+		}
+		gates, err := rt.describeRows(r, rows[done:min(done+loadPage, len(rows))])
 		if err != nil {
 			return inbox, err
+		}
+		for _, g := range gates {
+			size += len(g.Meta)
 		}
 		inbox.Gates = append(inbox.Gates, gates...)
 	}

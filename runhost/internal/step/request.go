@@ -38,9 +38,9 @@ func ReadRequest(r *service.Request) (body any, key Key, err error) {
 	if err != nil {
 		return nil, key, err
 	}
-	body = map[string]any{}
+	body, data = map[string]any{}, bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if len(bytes.TrimSpace(data)) > 0 {
-		if body, err = value.Decode(data); err != nil {
+		if body, err = value.DecodeExact(data); err != nil {
 			return nil, key, api.Errorf(http.StatusBadRequest, "the body is not usable JSON: %v", err)
 		}
 	}

@@ -63,7 +63,6 @@ func TestEachMistakeIsOneProblemAtItsPlace(t *testing.T) {
 		{inA + "on: {go: {guard: »context.n}}", `expected a bool, found an integer`},
 		{inA + "on: {go: {guard: »'{{ true }}'}}", `this expression is bare CEL; remove the {{ }}`},
 		{inA + "on: {go: {guard: context.n »= 1}}", `not valid CEL`},
-		{inA + "on: {go: {guard: context.n»\u00a0== 1}}", `type a plain space`},
 		{inA + "on: {go: {guard: inState(»'#b')}}", `unknown state "#b"`},
 		{inA + "on: {go: [a, »a]}", `warning: this transition is never taken`},
 		{inA + "on: {go: [{target: a, »cond: x}, a]}", `unknown key "cond"`},
@@ -195,5 +194,12 @@ func TestAHookedGateNeedsOnlyOneWayOut(t *testing.T) {
 		if problems := check(text); len(problems) > 0 {
 			t.Errorf("%s\ngot %s", text, problems)
 		}
+	}
+}
+
+func TestANoBreakSpaceInAnExpressionIsNamed(t *testing.T) {
+	t.Parallel()
+	if problems := check("initial: a\nstates: {a: {always: {guard: 1\u00a0== 1}}}"); !strings.Contains(problems.String(), "no-break") {
+		t.Errorf("got %s", problems)
 	}
 }

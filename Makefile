@@ -18,7 +18,7 @@ SQLC := .tools/sqlc-$(SQLC_VERSION)/sqlc
 
 export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build race tools lint test demo bench install dist clean
+.PHONY: build race tools runtime lint test demo bench install dist clean
 .NOTPARALLEL:
 
 build:
@@ -33,6 +33,10 @@ race:
 	@$(MAKE) --no-print-directory build BIN="$(BIN)/race" BUILDFLAGS=-race
 
 tools:
+	@scripts/tools.sh tests
+
+# What `jr2 dev` needs, which is no Node.
+runtime:
 	@scripts/tools.sh
 
 $(LINT):
@@ -60,7 +64,7 @@ test: tools build race lint
 	done; \
 	if [ -n "$$failed" ]; then echo "Tests failed in:$$failed"; exit 1; fi
 
-demo bench: tools build
+demo bench: runtime build
 	go -C e2e run ./cmd/$@ $(ARGS)
 
 # lay copies the programs under a prefix. jr2 finds the others beside the file that its link leads to.
@@ -71,15 +75,15 @@ define lay
 	ln -sf ../libexec/jr2/jr2 "$(1)/bin/jr2"
 endef
 
-install: tools build
+install: runtime build
 	$(call lay,$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 
 dist: RELEASE = jr2-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
-dist: tools build
+dist: runtime build
 	rm -rf dist/$(RELEASE)
 	$(call lay,dist/$(RELEASE))
 	tar -C dist -czf dist/$(RELEASE).tar.gz $(RELEASE)
 	rm -rf dist/$(RELEASE)
 
 clean:
-	rm -rf bin dist .tools
+	rm -rf bin dist .tools e2e/issuer/node_modules

@@ -63,6 +63,15 @@ func (c Client) Do(ctx context.Context, method, path, body string) (Reply, error
 	return Reply{response.StatusCode, string(data)}, err
 }
 
+// Status sends a request and returns its status. It reads no body, so it does for a feed too.
+func (c Client) Status(ctx context.Context, method, path, body string) (int, error) {
+	response, err := c.open(ctx, method, path, body)
+	if err != nil {
+		return 0, err
+	}
+	return response.StatusCode, response.Body.Close()
+}
+
 // Call sends a request and decodes its answer. The error of a refusal wraps an [*api.Error].
 func Call[A any](ctx context.Context, c Client, method, path, body string) (answer A, err error) {
 	reply, err := c.Do(ctx, method, path, body)

@@ -1,0 +1,9 @@
+events:
+  approve: {}
+
+initial: review
+states:
+  review:
+    invoke: { src: gate }
+    on: { approve: done }
+  done: { type: final }

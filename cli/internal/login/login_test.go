@@ -71,7 +71,10 @@ func must[V any](v V, err error) V {
 }
 
 func get(address string) int {
-	response := must(http.Get(address))
+	response, err := http.Get(address)
+	if err != nil {
+		panic(err)
+	}
 	defer response.Body.Close()
 	return response.StatusCode
 }

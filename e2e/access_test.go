@@ -49,6 +49,8 @@ var statuses = map[string][len(credentials)]int{
 	// No bearer stands in for a delivery's signature.
 	"POST /hooks/{hook}": {401, 401, 401, 401, 401, 401, 401, 401},
 	"GET /hooks/{hook}":  {401, 401, 401, 403, 403, 403, 403, 200},
+
+	"POST /hooks/{hook}/deliveries/{delivery}/replay": {401, 401, 401, 403, 403, 403, 403, 200},
 }
 
 // holders returns a Client for each form of a credential, by the form's name.
@@ -72,7 +74,9 @@ func (w *world) holders(issuer *system.Issuer, credential string) map[string]sys
 // try calls a route for a run of merger, and returns the status.
 func (w *world) try(c system.Client, route *api.Route, run string) int {
 	w.t.Helper()
-	path := strings.NewReplacer("{workflow}", "merger", "{run}", run, "{gate}", "review", "{hook}", "github").Replace(route.Path)
+	path := strings.NewReplacer(
+		"{workflow}", "merger", "{run}", run, "{gate}", "review", "{hook}", "github", "{delivery}", "delivery-1",
+	).Replace(route.Path)
 	if route == api.ResolveRun {
 		path += "?prefix=" + run[:8]
 	}
@@ -98,6 +102,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		}
 		equal(t, "the number of routes in statuses", len(statuses), len(public))
 
+		w.deliver(system.GitHub{Hook: "github", Secret: "the-hook-secret", Event: "star", ID: "delivery-1", Payload: `{"action": "created"}`})
 		for column, credential := range credentials {
 			for form, client := range w.holders(issuer, credential) {
 				run := w.start(w.operator, "merger", "")

@@ -152,10 +152,11 @@ func TestWhoMayDoWhat(t *testing.T) {
 				}
 			}
 			// A Workflow that it may see is no way to a run of another.
-			equal(t, "status of the Machine", w.do(outsider, "GET", api.GetRunMachine.URL("lunch", hidden), "").Status, http.StatusNotFound)
-			status, err := outsider.Status(t.Context(), "GET", api.ObserveRun.URL("lunch", hidden), "")
-			check(t, err)
-			equal(t, "status of the feed", status, http.StatusNotFound)
+			for route, want := range map[*api.Route]int{api.GetRunMachine: http.StatusForbidden, api.ObserveRun: http.StatusNotFound} {
+				status, err := outsider.Status(t.Context(), "GET", route.URL("lunch", hidden), "")
+				check(t, err)
+				equal(t, "status of "+route.String(), status, want)
+			}
 
 			w.answer(w.operator, hidden, "review", "approve")
 			w.answer(outsider, own, "review", "approve")

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"jr2.local/e2e/system"
 	"jr2.local/kit/api"
@@ -213,7 +214,9 @@ func TestSignInAtARealIssuer(t *testing.T) {
 	t.Run("the issuer rotates its key", func(t *testing.T) {
 		w := all.in(t).afar()
 		w.login("reviewer-1", at)
-		old := system.Client{URL: w.dev.URL, Token: w.ageLogin()["idToken"]}
+		w.ageLogin()
+		// A token that authn has checked before may last as long as the keys that it was checked with.
+		old := w.holder(issuer, "reviewer-2", time.Hour, "right")
 		check(t, issuer.RotateKey(t.Context()))
 
 		_, _ = w.JR2(t.Context(), "whoami", at) // It refreshes, whatever authn then says.

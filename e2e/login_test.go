@@ -158,6 +158,9 @@ func TestSignInAtARealIssuer(t *testing.T) {
 		before := w.ageLogin()
 		path, _ := w.storedLogin()
 		backup := read(t, path)
+		// Had it been made in a folder whose jr2 dev has stopped, this one would not get it.
+		check(t, os.WriteFile(path, []byte(strings.Replace(backup, `"folder":"`, `"folder":"/stopped`, 1)), 0o600))
+		equal(t, "the Caller with another folder's sign-in", w.whoami().Name, "instance")
 		w.jr2("logout")
 		equal(t, "the Caller after logout", w.whoami().Name, "instance")
 

@@ -197,9 +197,13 @@ func TestAnIssuerNeedsTrustedTLSOrLoopback(t *testing.T) {
 	if _, err := Discover(t.Context(), issuer); !strings.Contains(fmt.Sprint(err), "certificate") {
 		t.Errorf("with no caBundle: %v", err)
 	}
-	// With no transport behind it, a request that passed would panic.
-	_, err := (&http.Client{Transport: confidential{}}).Get("http://id.example.com/token") //nolint:bodyclose // There is no answer.
-	if !strings.Contains(fmt.Sprint(err), "needs https") {
-		t.Errorf("over plain http: %v", err)
+	issuer.URL = strings.Replace(issuer.URL, "https:", "ftp:", 1)
+	if _, err := Discover(t.Context(), issuer); !strings.Contains(fmt.Sprint(err), "needs https") {
+		t.Errorf("with another scheme: %v", err)
+	}
+	for address, want := range map[string]bool{"https://id.example.com": true, "http://[::1]:8000": true, "http://id.example.com": false} {
+		if err := Confidential(address); (err == nil) != want {
+			t.Errorf("Confidential(%q) = %v", address, err)
+		}
 	}
 }

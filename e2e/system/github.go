@@ -2,9 +2,6 @@ package system
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"fmt"
 	"net/http"
 	"net/url"
 
@@ -27,8 +24,6 @@ func (c Client) Deliver(ctx context.Context, d GitHub) (api.Outcome, error) {
 	if d.Form {
 		body, c = url.Values{"payload": {body}}.Encode(), c.With("Content-Type", "application/x-www-form-urlencoded")
 	}
-	mac := hmac.New(sha256.New, []byte(d.Secret))
-	mac.Write([]byte(body))
-	c = c.With("X-GitHub-Event", d.Event).With("X-GitHub-Delivery", d.ID).With("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
+	c = c.AsGitHub(d.Secret, d.Event, d.ID, body)
 	return Call[api.Outcome](ctx, c, http.MethodPost, api.PostDelivery.URL(d.Hook), body)
 }

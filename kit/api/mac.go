@@ -1,10 +1,14 @@
 package api
 
 import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"strings"
 )
 
@@ -17,12 +21,15 @@ const (
 	WhsecPrefix = "whsec_"
 )
 
+// MacHashes are the algorithms of a mac, by name.
+var MacHashes = map[string]func() hash.Hash{"sha1": sha1.New, "sha256": sha256.New, "sha512": sha512.New}
+
 // MacQuery asks whether a signature is the HMAC of the bytes that travel with it.
 type MacQuery struct {
 	// Secrets are names. A match with any is enough.
 	Secrets    []string `json:"secrets"`
 	SecretForm string   `json:"secretForm"`
-	// Algorithm is sha1, sha256 or sha512.
+	// Algorithm is a key of [MacHashes].
 	Algorithm string `json:"algorithm"`
 	// Signatures are the candidates, as raw bytes. One match is enough.
 	Signatures [][]byte `json:"signatures"`

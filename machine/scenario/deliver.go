@@ -36,6 +36,12 @@ func (r reader) deliver(n *source.Node) func(*player) error {
 	if given.Kind != "" && given.Key != "" && !slices.ContainsFunc(gate.Listeners(r.m), hears) && !r.triggers(n) {
 		r.names.Add(f["key"].Pos, fmt.Sprintf("no Gate slot or trigger has a handler for %s %q", given.Kind, given.Key), "use a kind and key from a slot's hooks, or from triggers")
 	}
+	if kind := r.kinds[given.Kind]; kind != nil && f["payload"] != nil {
+		var issues []string
+		if given.Payload, issues = kind.Parse(given.Key, given.Payload); issues != nil {
+			r.Add(f["payload"].Pos, "the door would refuse this payload: "+strings.Join(issues, "; "), "")
+		}
+	}
 	want, wantsReply := r.Text(f["reply"])
 	return func(p *player) error {
 		reply, err := p.deliver(given)

@@ -10,6 +10,7 @@ import (
 
 	"jr2.local/machine/assembly"
 	"jr2.local/machine/def"
+	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
 	"jr2.local/machine/source"
 )
@@ -67,7 +68,7 @@ func read(a *assembly.Assembly, file string, data []byte, problems *source.Probl
 		problems.Unknown(source.Start(file), "Workflow", name, slices.Collect(maps.Keys(a.Machines)))
 		return nil, nil
 	}
-	r := reader{Problems: problems, m: m, names: problems}
+	r := reader{Problems: problems, m: m, kinds: a.HookKinds, names: problems}
 	if a.Bytes() == nil && slices.ContainsFunc(m.Machines(), partlyRead) {
 		r.names = new(source.Problems)
 	}
@@ -82,7 +83,8 @@ func partlyRead(m *def.Machine) bool {
 // reader reads the scenarios of one Machine.
 type reader struct {
 	*source.Problems
-	m *def.Machine
+	m     *def.Machine
+	kinds map[string]*hookkind.Kind
 	// names takes the names that m lacks. Nobody reads it where m may lack them only for a problem of its own.
 	names *source.Problems
 }

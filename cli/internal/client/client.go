@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -90,11 +91,12 @@ func decode[T any](raw []byte) (Reply[T], error) {
 }
 
 type request struct {
-	route *api.Route
-	vars  []string
-	query url.Values
-	body  []byte
-	key   string
+	route  *api.Route
+	vars   []string
+	query  url.Values
+	body   []byte
+	key    string
+	header http.Header
 }
 
 // call is fetch for an answer in JSON.
@@ -163,6 +165,7 @@ func (c *Client) setHeaders(ctx context.Context, h http.Header, r request) error
 	if r.body != nil {
 		h.Set("Content-Type", "application/json")
 	}
+	maps.Copy(h, r.header)
 	if r.key != "" {
 		h.Set(api.HeaderIdempotencyKey, r.key)
 	}

@@ -19,7 +19,7 @@ func newHooks() *cobra.Command {
 		Args:  takes("the Hook's name"),
 	}
 	bindLimit(cmd, &filter)
-	cmd.AddCommand(newHooksReplay())
+	cmd.AddCommand(newHooksSend(), newHooksReplay())
 	return r.verb(cmd, func(ctx context.Context, args []string) error {
 		log, err := r.client.HookLog(ctx, args[0], filter)
 		if err != nil {

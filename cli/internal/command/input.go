@@ -41,7 +41,7 @@ func (f inputFlag) read(ctx context.Context) (json.RawMessage, error) {
 		defer file.Close()
 		name, source = file.Name(), file
 	}
-	text, err := readText(ctx, source)
+	text, err := readText(ctx, source, api.MaxBody)
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
@@ -52,12 +52,12 @@ func (f inputFlag) read(ctx context.Context) (json.RawMessage, error) {
 }
 
 // readText reads one byte past the limit, and gives up on Ctrl-C, which a read of a terminal ignores.
-func readText(ctx context.Context, source io.Reader) ([]byte, error) {
+func readText(ctx context.Context, source io.Reader, limit int64) ([]byte, error) {
 	var text []byte
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), api.MaxBody+1))
+		text, err = io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), limit+1))
 		done <- err
 	}()
 	select {

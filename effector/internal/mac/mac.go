@@ -4,9 +4,6 @@ package mac
 import (
 	"context"
 	"crypto/hmac"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha512"
 	"hash"
 	"io"
 	"net/http"
@@ -20,14 +17,10 @@ import (
 	"jr2.local/kit/api"
 )
 
-var (
-	algorithms = map[string]func() hash.Hash{"sha1": sha1.New, "sha256": sha256.New, "sha512": sha512.New}
-
-	checks = promauto.NewCounterVec(prometheus.CounterOpts{
-		Name: "jr2_effector_mac_checks_total",
-		Help: "Signatures checked, by whether they matched.",
-	}, []string{"match"})
-)
+var checks = promauto.NewCounterVec(prometheus.CounterOpts{
+	Name: "jr2_effector_mac_checks_total",
+	Help: "Signatures checked, by whether they matched.",
+}, []string{"match"})
 
 // Checker checks signatures on at most half of the processors, so that a flood of deliveries
 // leaves the rest to Effects.
@@ -63,7 +56,7 @@ func (c *Checker) Check(_ context.Context, query api.MacQuery, signed io.Reader)
 }
 
 func (c *Checker) newMacs(query api.MacQuery) (macs []hash.Hash, err error) {
-	algorithm, ok := algorithms[query.Algorithm]
+	algorithm, ok := api.MacHashes[query.Algorithm]
 	if !ok {
 		return nil, api.Errorf(http.StatusBadRequest, "the algorithm %q is not sha1, sha256 or sha512", query.Algorithm)
 	}

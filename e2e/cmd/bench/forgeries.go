@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sync/errgroup"
+
+	"jr2.local/e2e/system"
+	"jr2.local/kit/api"
+)
+
+const (
+	floodSenders = 50
+	floodBody    = 24 << 20
+	floodSecret  = "the-hook-secret"
+)
+
+// floodBounds are the MiB that docs/hooks.md promises.
+var floodBounds = []struct {
+	name string
+	mib  uint64
+}{{"hookdoor", 400}, {"effector", 100}}
+
+var flood = workload{
+	name:    "flood",
+	summary: "send fifty badly signed bodies of 24 MiB at once, while runs take a real delivery and make an Effect",
+	files: map[string]string{
+		"jr2.yaml": `
+secrets: [{ name: HOOK, value: ` + floodSecret + ` }]
+hooks: { github: { kind: github, secret: HOOK } }
+`,
+		"workflows/push.yaml": `
+events: { pushed: {} }
+actors:
+  push: { gate: { hooks: { github: { push: { send: { type: pushed } } } } } }
+  deploy: { http: { method: POST, url: "http://` + system.ExampleAddress + `/deploy" } }
+initial: waiting
+states:
+  waiting: { invoke: { src: push }, on: { pushed: deploying }, after: { 1h: done } }
+  deploying: { invoke: { src: deploy, onDone: done } }
+  done: { type: final }
+`,
+	},
+	whole: measureFlood,
+}
+
+func measureFlood(ctx context.Context, s *system.System, target *system.Target) error {
+	operator, err := s.As(ctx, "instance")
+	if err != nil {
+		return err
+	}
+	body := strings.Repeat(" ", floodBody)
+	forger := system.Client{URL: s.URL}.AsGitHub("not the secret", "push", "forged", body)
+	var senders errgroup.Group
+	began := time.Now()
+	for range floodSenders {
+		senders.Go(func() error {
+			reply, err := forger.Do(ctx, http.MethodPost, api.PostDelivery.URL("github"), body)
+			if err == nil && reply.Status != http.StatusUnauthorized && reply.Status != http.StatusServiceUnavailable {
+				return fmt.Errorf("a forged body got %d", reply.Status)
+			}
+			return err
+		})
+	}
+	over := make(chan error, 1)
+	go func() { over <- senders.Wait() }()
+
+	runs, slowest := 0, time.Duration(0)
+	for ; len(over) == 0 && err == nil; runs++ {
+		started := time.Now()
+		err = realRun(ctx, operator, runs)
+		slowest = max(slowest, time.Since(started))
+	}
+	if err := errors.Join(err, <-over); err != nil {
+		return err
+	}
+	if calls := len(target.Requests("/deploy")); calls != runs {
+		return fmt.Errorf("%d runs made %d calls", runs, calls)
+	}
+	fmt.Printf("The flood took %.1f s. %d runs went through meanwhile, the slowest in %d ms.\n", time.Since(began).Seconds(), runs, slowest.Milliseconds())
+	return reportPeaks(s)
+}
+
+func realRun(ctx context.Context, c system.Client, n int) error {
+	run, err := c.Start(ctx, "push", "{}")
+	if err != nil {
+		return err
+	}
+	outcome, err := c.Deliver(ctx, system.GitHub{Hook: "github", Secret: floodSecret, Event: "push", ID: fmt.Sprint(n), Payload: fmt.Sprintf(`{"ref":"%d"}`, n)})
+	if err == nil && len(outcome.Delivered) != 1 && !outcome.Pending {
+		err = fmt.Errorf("a real delivery had the outcome %+v", outcome)
+	}
+	if err == nil {
+		_, err = c.AwaitEnd(ctx, run)
+	}
+	return err
+}
+
+func reportPeaks(s *system.System) (failed error) {
+	for _, bound := range floodBounds {
+		replicas, err := s.Processes(bound.name)
+		if err != nil {
+			return err
+		}
+		process, err := procfs.NewProc(replicas[0].PID)
+		if err != nil {
+			fmt.Println("Peak memory is measured only where there is a /proc.")
+			return nil //nolint:nilerr // The rest has been measured.
+		}
+		status, err := process.NewStatus()
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%s: peak %d MiB, bound %d MiB\n", bound.name, status.VmHWM>>20, bound.mib)
+		if status.VmHWM>>20 > bound.mib {
+			failed = errors.Join(failed, fmt.Errorf("%s passed its bound", bound.name))
+		}
+	}
+	return failed
+}

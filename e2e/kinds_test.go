@@ -150,9 +150,10 @@ func (w *world) vectors() {
 	equal(w.t, "GitHub's vector", w.post(github, "github", "Hello, World!").Status, http.StatusBadRequest)
 	equal(w.t, "with one byte changed", w.post(github, "github", "Hello, World?").Status, http.StatusUnauthorized)
 
-	// Slack's is years old. This kind is Slack's without the time check, and posts to no real host.
+	// Slack's is years old. This kind is Slack's without the time check, and without follow-ups.
 	w.printsAfter("Assembly", func() {
-		check(w.t, w.Write("kinds/timeless.yaml", regexp.MustCompile(`(?m)^    timestamp: .*\n`).ReplaceAllString(read(w.t, w.Path("kinds/chat.yaml")), "")))
+		check(w.t, w.Write("kinds/timeless.yaml", strings.NewReplacer("timestamp: headers", "# headers", "payload.?response_url", "payload.?nowhere").
+			Replace(read(w.t, w.Path("kinds/chat.yaml")))))
 		check(w.t, w.Replace("jr2.yaml", "hooks:\n", "hooks:\n  timeless: { kind: timeless, secret: SLACK }\n"))
 	})
 	const body = "token=xyzz0WbapA4vBCDEFasx0q6G&team_id=T1DC2JH3J&team_domain=testteamnow&channel_id=G8PSS9T3V&channel_name=foobar" +
@@ -276,7 +277,7 @@ func (w *world) sendVerb() {
 	contains(w.t, w.jr2Fails(2, "hooks", "send", "discord-0", "push.saved"), "--key")
 }
 
-func (w *world) click(name string) string {
+func (w *world) chatClick(name string) string {
 	return url.Values{"payload": {fmt.Sprintf(`{"type":"block_actions","trigger_id":%q,"token":"a-credential","user":{"id":"U1"},`+
 		`"response_url":"%s/a-credential/%[1]s","actions":[{"action_id":"go","value":%[1]q}]}`, name, w.target.URL)}}.Encode()
 }
@@ -306,18 +307,18 @@ func (w *world) followedUp(name string) {
 
 func (w *world) followUps() {
 	run := w.listen("click")
-	equal(w.t, "the answer to a click", w.postChat(w.click("click")), system.Reply{Status: http.StatusOK})
+	equal(w.t, "the answer to a click", w.postChat(w.chatClick("click")), system.Reply{Status: http.StatusOK})
 	w.followedUp("click")
 	output, err := json.Marshal(w.done(run))
 	check(w.t, err)
 	contains(w.t, string(output), "block_actions")
-	check(w.t, lacks(string(output), "a-credential"))
+	holdsNone(w.t, string(output), "a-credential")
 
-	w.postChat(w.click("click"))
+	w.postChat(w.chatClick("click"))
 	w.awaitLine(api.LineSeen, "click")
 
 	// The same listener under another name is no host of the kind.
-	w.postChat(strings.Replace(w.click("elsewhere"), "127.0.0.1", "localhost", 1))
+	w.postChat(strings.Replace(w.chatClick("elsewhere"), "127.0.0.1", "localhost", 1))
 	contains(w.t, w.awaitLine(api.LineFollowUp, "elsewhere").Detail, "not posted")
 	equal(w.t, "the posts", len(w.target.Requests("/a-credential/")), 1)
 }
@@ -330,7 +331,7 @@ func (w *world) stalled(name string) {
 	resume := func() { _, _ = w.dev.Signal(name, syscall.SIGCONT) }
 	defer resume()
 	command := w.postChat(fmt.Sprintf("command=%%2Fgo&text=%s-command&trigger_id=%[1]s-command&response_url=%s/a-credential/%[1]s-command", name, w.target.URL))
-	click := w.postChat(w.click(name + "-click"))
+	click := w.postChat(w.chatClick(name + "-click"))
 	alert := `{"action":"resolved","data":{"issue":{"title":"` + name + `-alert"}}}`
 	machine := w.do(w.stranger().AsSentry(githubSecret, "issue", name, alert), http.MethodPost, api.PostDelivery.URL("sentry"), alert)
 	resume()
@@ -354,14 +355,23 @@ func (w *world) credentialsStay() {
 		}
 		return nil
 	})
-	check(w.t, lacks(fmt.Sprint(logs, w.collector.Dump(), w.jr2("hooks", "chat", "--limit", "1000")), "a-credential", hookToken, slackSecret))
+	holdsNone(w.t, fmt.Sprint(logs, w.collector.Dump(), w.jr2("hooks", "chat", "--limit", "1000")), "a-credential", hookToken, slackSecret)
 	for _, service := range []string{"hookdoor", "runhost", "effector", "authn"} {
 		files, err := w.dev.Files(service)
 		check(w.t, err)
-		check(w.t, lacks(fmt.Sprintf("%s", files), hookToken))
+		holdsNone(w.t, fmt.Sprintf("%s", files), hookToken)
 	}
 
 	// A secret that is emptied opens nothing.
 	w.printsAfter("has no value", func() { check(w.t, w.Replace(".env", hookToken, "")) })
 	equal(w.t, "an empty token's status", w.post(w.stranger().With("Authorization", "Bearer "), "alerts", `{"state":"firing"}`).Status, http.StatusUnauthorized)
+}
+
+func holdsNone(t *testing.T, text string, credentials ...string) {
+	t.Helper()
+	for _, credential := range credentials {
+		if at := strings.Index(text, credential); at >= 0 {
+			t.Errorf("a credential has leaked: %q", text[max(at-200, 0):at+len(credential)])
+		}
+	}
 }

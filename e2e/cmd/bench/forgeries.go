@@ -16,50 +16,53 @@ import (
 )
 
 const (
-	floodSenders = 50
-	floodBody    = 24 << 20
-	floodSecret  = "the-hook-secret"
+	forgers       = 50
+	forgedSize    = 24 << 20
+	genuineSecret = "the-hook-secret"
 )
 
-// floodBounds are the MiB that docs/hooks.md promises.
-var floodBounds = []struct {
+// memoryBounds are the MiB that docs/hooks.md promises.
+var memoryBounds = []struct {
 	name string
 	mib  uint64
 }{{"hookdoor", 400}, {"effector", 100}}
 
-var flood = workload{
-	name:    "flood",
+var forgeries = workload{
+	name:    "forgeries",
 	summary: "send fifty badly signed bodies of 24 MiB at once, while runs take a real delivery and make an Effect",
-	files: map[string]string{
-		"jr2.yaml": `
-secrets: [{ name: HOOK, value: ` + floodSecret + ` }]
-hooks: { github: { kind: github, secret: HOOK } }
-`,
-		"workflows/push.yaml": `
+	compare: func(ctx context.Context, _ time.Duration) error {
+		target := system.NewTarget()
+		defer target.Close()
+		files := map[string]string{
+			"jr2.yaml":            "secrets: [{ name: HOOK, value: " + genuineSecret + " }]\nhooks: { github: { kind: github, secret: HOOK } }",
+			"workflows/push.yaml": fmt.Sprintf(pushWorkflow, target.URL),
+		}
+		return withSystem(ctx, files, func(s *system.System) error { return measureForgeries(ctx, s, target) })
+	},
+}
+
+const pushWorkflow = `
 events: { pushed: {} }
 actors:
   push: { gate: { hooks: { github: { push: { send: { type: pushed } } } } } }
-  deploy: { http: { method: POST, url: "http://` + system.ExampleAddress + `/deploy" } }
+  deploy: { http: { method: POST, url: "%s/deploy" } }
 initial: waiting
 states:
   waiting: { invoke: { src: push }, on: { pushed: deploying }, after: { 1h: done } }
   deploying: { invoke: { src: deploy, onDone: done } }
   done: { type: final }
-`,
-	},
-	whole: measureFlood,
-}
+`
 
-func measureFlood(ctx context.Context, s *system.System, target *system.Target) error {
+func measureForgeries(ctx context.Context, s *system.System, target *system.Target) error {
 	operator, err := s.As(ctx, "instance")
 	if err != nil {
 		return err
 	}
-	body := strings.Repeat(" ", floodBody)
+	body := strings.Repeat(" ", forgedSize)
 	forger := system.Client{URL: s.URL}.AsGitHub("not the secret", "push", "forged", body)
 	var senders errgroup.Group
 	began := time.Now()
-	for range floodSenders {
+	for range forgers {
 		senders.Go(func() error {
 			reply, err := forger.Do(ctx, http.MethodPost, api.PostDelivery.URL("github"), body)
 			if err == nil && reply.Status != http.StatusUnauthorized && reply.Status != http.StatusServiceUnavailable {
@@ -92,7 +95,7 @@ func realRun(ctx context.Context, c system.Client, n int) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := c.Deliver(ctx, system.GitHub{Hook: "github", Secret: floodSecret, Event: "push", ID: fmt.Sprint(n), Payload: fmt.Sprintf(`{"ref":"%d"}`, n)})
+	outcome, err := c.Deliver(ctx, system.GitHub{Hook: "github", Secret: genuineSecret, Event: "push", ID: fmt.Sprint(n), Payload: fmt.Sprintf(`{"ref":"%d"}`, n)})
 	if err == nil && len(outcome.Delivered) != 1 && !outcome.Pending {
 		err = fmt.Errorf("a real delivery had the outcome %+v", outcome)
 	}
@@ -103,7 +106,7 @@ func realRun(ctx context.Context, c system.Client, n int) error {
 }
 
 func reportPeaks(s *system.System) (failed error) {
-	for _, bound := range floodBounds {
+	for _, bound := range memoryBounds {
 		replicas, err := s.Processes(bound.name)
 		if err != nil {
 			return err

@@ -32,7 +32,7 @@ type workload struct {
 	compare func(context.Context, time.Duration) error
 }
 
-var workloads = []workload{approval, check, delivery, flood}
+var workloads = []workload{approval, check, delivery, flood, forgeries}
 
 func main() {
 	duration := flag.Duration("duration", 10*time.Second, "how long to measure each level of concurrency")

@@ -61,7 +61,7 @@ func (s *httpSlot) Output() *expr.Type            { return s.output }
 func (s *httpSlot) Placement() (string, []string) { return s.fixed.Origin, s.secrets }
 
 func (s *httpSlot) Repeatable() bool {
-	return s.idempotent || s.fixed.Method == "GET" || s.fixed.Method == "HEAD"
+	return s.idempotent || slices.Contains([]string{"GET", "HEAD"}, s.fixed.Method)
 }
 
 func (s *httpSlot) Start(call slot.Call) (slot.Started, error) {

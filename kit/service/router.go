@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -18,7 +19,15 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
+	"jr2.local/kit/share"
 	"jr2.local/kit/wire"
+)
+
+// A replica works on this many of one Caller's requests at once, and lets this many more wait. So
+// another Caller's request is never behind more than a few of a flood.
+const (
+	callerPlaces  = 64
+	callerWaiting = 2048
 )
 
 type handler = func(http.ResponseWriter, *http.Request) error
@@ -58,6 +67,15 @@ func (s *Service) Handle(route *api.Route, handle func(http.ResponseWriter, *Req
 			return api.Errorf(http.StatusBadRequest, "the path holds a control character, or is not UTF-8")
 		}
 		r.URL.RawQuery = declared(route, r.URL.RawQuery)
+		if route.Access != api.Open && !route.Stream {
+			release, err := s.callers.Take(r.Context(), request.Caller.ID())
+			if errors.Is(err, share.ErrFull) {
+				return api.Errorf(http.StatusTooManyRequests, "you have more than %d requests under way: try again", callerPlaces+callerWaiting)
+			} else if err != nil {
+				return err
+			}
+			defer release()
+		}
 		if err = request.Admit(request.Var("workflow")); err == nil {
 			err = handle(w, request)
 		}

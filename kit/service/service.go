@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/share"
 	"jr2.local/kit/wire"
 )
 
@@ -40,6 +41,7 @@ type Service struct {
 	name     api.Service
 	options  Options
 	handlers map[*api.Route]handler
+	callers  *share.Table[string]
 	watcher  watcher
 	basics   *Live[basics]
 
@@ -66,7 +68,7 @@ type Service struct {
 func Start(name api.Service, options Options, setup Setup) (_ *Service, err error) {
 	s := &Service{
 		name: name, options: options, handlers: map[*api.Route]handler{}, hash: func() string { return "" },
-		closing: make(chan struct{}),
+		closing: make(chan struct{}), callers: share.NewTable[string](callerPlaces, callerWaiting),
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	defer func() {

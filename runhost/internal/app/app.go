@@ -58,6 +58,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		Timers:  work.NewQueue(st, "timer", timersAtOnce),
 		Effects: work.NewQueue(st, "effect", effectsAtOnce),
 		Looks:   work.NewQueue(st, "look", looksAtOnce),
+		Locks:   step.NewLocks(),
 		Wake:    feed.NewWaker(s, redis).Wake,
 	}
 	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}

@@ -2,10 +2,13 @@ package app_test
 
 import (
 	"fmt"
+	"net"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
@@ -256,4 +259,31 @@ func TestARunKeepsItsAssemblyAndOnlyEndedRunsAreSwept(t *testing.T) {
 	if rows := in.count("steps") + in.count("gates") + in.count("work"); rows != 0 {
 		t.Errorf("%d rows outlived their runs", rows)
 	}
+}
+
+func TestAnAnswerDoesNotWaitBehindAnotherCallersFlood(t *testing.T) {
+	in := newInstance(t)
+	c := in.published()
+	run := c.start("counter", "")
+	// Each of the flood's requests holds its place for as long as its body is unfinished.
+	flooder := c.as("flooder", c.who.May)
+	for range 80 {
+		connection, err := net.Dial("tcp", c.Address())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer connection.Close()
+		fmt.Fprintf(connection, "POST /workflows/counter/runs HTTP/1.1\r\nHost: test\r\nContent-Length: 2\r\n%s: %s\r\n\r\n{",
+			caller.Header, servicetest.Header(t, flooder.who))
+	}
+	servicetest.Eventually(t, "the flooder waits behind itself", func() bool {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+c.Address()+"/workflows", nil)
+		request.Header.Set(caller.Header, servicetest.Header(t, flooder.who))
+		response, err := (&http.Client{Timeout: 300 * time.Millisecond}).Do(request)
+		if err == nil {
+			response.Body.Close()
+		}
+		return err != nil
+	})
+	c.answer(run, "open", `{"type":"add"}`).is(200)
 }

@@ -19,6 +19,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 	"jr2.local/kit/service"
+	"jr2.local/kit/share"
 	"jr2.local/runhost/internal/assembly"
 	"jr2.local/runhost/internal/boot"
 	"jr2.local/runhost/internal/store"
@@ -51,9 +52,8 @@ type Writer struct {
 	// Send begins an Effect whose intent this replica has just committed.
 	Send func(context.Context, work.Lease, db.Effect) error
 	// Wake tells the feeds that a run has stepped.
-	Wake func(workflow string, run uuid.UUID)
-
-	locks locks
+	Wake  func(workflow string, run uuid.UUID)
+	Locks *share.Table[uuid.UUID]
 }
 
 // Act is one event for one run.

@@ -152,10 +152,10 @@ func TestWhoMayDoWhat(t *testing.T) {
 				}
 			}
 			// A Workflow that it may see is no way to a run of another.
-			for route, want := range map[*api.Route]int{api.GetRunMachine: http.StatusForbidden, api.ObserveRun: http.StatusNotFound} {
+			for _, route := range []*api.Route{api.GetRunMachine, api.ObserveRun} {
 				status, err := outsider.Status(t.Context(), "GET", route.URL("lunch", hidden), "")
 				check(t, err)
-				equal(t, "status of "+route.String(), status, want)
+				equal(t, "status of "+route.String(), status, http.StatusNotFound)
 			}
 
 			w.answer(w.operator, hidden, "review", "approve")

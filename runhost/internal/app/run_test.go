@@ -84,7 +84,7 @@ func TestScopesAreCheckedAgainstTheRun(t *testing.T) {
 	manager.get("/workflows").is(200, "approval").lacks("counter")
 	manager.get("/assembly").is(200, "approval").lacks("counter")
 	manager.get("/runs/resolve?prefix=" + other[:8]).is(200).lacks(other)
-	manager.get(api.GetRunMachine.URL("approval", other)).is(403)
+	manager.get(api.GetRunMachine.URL("approval", other)).is(404, "there is no run").lacks("counter")
 	c.answer(run, "draft", `{"type":"submit"}`).is(200)
 	manager.show(run).is(200, `"gate":"signoff"`).lacks("context", "startedBy", "answers")
 

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"net/http"
 	"slices"
 
 	"jr2.local/kit/api"
@@ -79,12 +78,17 @@ func (rs Runs) answers(ctx context.Context, run *step.Run) ([]api.Answer, error)
 }
 
 func (rs Runs) showMachine(r *service.Request) (any, error) {
-	run, err := rs.addressed(r)
+	id, err := step.RunID(r)
 	if err != nil {
 		return nil, err
 	}
+	run, err := rs.Load(r.Context(), id)
+	if err != nil {
+		return nil, err
+	}
+	// The router has admitted the Caller to the path's Workflow. Another's run is as one that does not exist.
 	if run.Workflow != r.Var("workflow") {
-		return nil, api.Errorf(http.StatusNotFound, "Workflow %q has no such run", r.Var("workflow"))
+		return nil, step.NoSuchRun(r.Var("run"))
 	}
 	return def.Describe(run.Workflow, run.Machine), nil
 }

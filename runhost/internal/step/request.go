@@ -64,12 +64,13 @@ func RunID(r *service.Request) (uuid.UUID, error) { return ParseRunID(r.Var("run
 func ParseRunID(text string) (uuid.UUID, error) {
 	id, err := uuid.Parse(text)
 	if err != nil || id.String() != text {
-		return id, noSuchRun(text)
+		return id, NoSuchRun(text)
 	}
 	return id, nil
 }
 
-func noSuchRun(id string) error { return api.Errorf(http.StatusNotFound, "there is no run %q", id) }
+// NoSuchRun is the 404 for a run.
+func NoSuchRun(id string) error { return api.Errorf(http.StatusNotFound, "there is no run %q", id) }
 
 // Sender returns a Caller as a Machine reads it in event.sender and run.startedBy.
 func Sender(who caller.Record) map[string]any {

@@ -29,7 +29,7 @@ type Run struct {
 func (w *Writer) Load(ctx context.Context, id uuid.UUID) (*Run, error) {
 	row, err := w.Store.GetRun(ctx, id)
 	if store.NotFound(err) {
-		return nil, noSuchRun(id.String())
+		return nil, NoSuchRun(id.String())
 	} else if err != nil {
 		return nil, err
 	}

@@ -101,6 +101,38 @@ func TestAFloodOfRefusalsIsBoundedForEachCaller(t *testing.T) {
 	}
 }
 
+func TestAMadeUpWorkflowIsNamedOnlyInTheReason(t *testing.T) {
+	c := newInstance(t).published()
+	c.tryStart("made-up", "").is(404)
+	c.as("ci", nil).tryStart("invented", "").is(403)
+	c.wantAudit("act=start", "instance start 404", "ci start 403")
+	c.get("/audit").is(200, "made-up", "invented")
+}
+
+func TestOthersBehindAHookCannotMuteAKnownPerson(t *testing.T) {
+	c := newInstance(t).published()
+	c.start("review", `{"pr":1}`)
+	for i := range 101 {
+		c.deliver(review(fmt.Sprint("d-", i), 1, "dismissed"))
+	}
+	known := review("known", 1, "dismissed")
+	known.OnBehalfOf = "reviewer-2"
+	c.deliver(known)
+	if all, own := c.audit("caller=hook/github"), c.audit("caller=reviewer"); len(all) != 101 || len(own) != 1 {
+		t.Errorf("the Hook has %d entries, of which the person has %d", len(all), len(own))
+	}
+}
+
+func TestATriggersRefusedStartIsOnRecord(t *testing.T) {
+	c := newInstance(t).published()
+	opened := review("d-1", 0, "")
+	opened.Key, opened.Payload = "pull_request.opened", []byte(`{"pull_request":{"number":0,"title":"below the minimum"}}`)
+	c.deliver(opened)
+	if entries := c.audit("act=start"); len(entries) != 1 || entries[0].Status != 400 || entries[0].Delivery != "d-1" {
+		t.Errorf("the entries are %+v", entries)
+	}
+}
+
 func TestEntriesOutliveTheirRunAndGoOnlyByRetention(t *testing.T) {
 	in := newInstance(t)
 	c := in.published()

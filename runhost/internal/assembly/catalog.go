@@ -58,6 +58,7 @@ type Catalog struct {
 func Mount(s *service.Service, st *store.Store, log *audit.Log) *Catalog {
 	open, _ := lru.New[string, *Assembly](maxOpen) // It fails only for a size below one.
 	c := &Catalog{store: st, audit: log, open: open}
+	log.Exists = c.exists
 	service.HandleOp(s, api.Publish, c.publish)
 	s.Handle(api.RefusePublish, nil) // Its rule admits nobody.
 	service.HandleJSON(s, api.GetAssembly, c.show)
@@ -89,6 +90,11 @@ func (c *Catalog) Current(ctx context.Context) (*Assembly, error) {
 		c.latest.Store(a)
 	}
 	return a, err
+}
+
+func (c *Catalog) exists(ctx context.Context, workflow string) bool {
+	a, err := c.Current(ctx)
+	return err == nil && a.Workflows[workflow] != nil
 }
 
 // Latest returns what Current last did, or nil. It may be stale, which a start's commit detects.

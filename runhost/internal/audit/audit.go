@@ -27,6 +27,9 @@ const maxName = 600
 
 // Log reads the audit log, and adds refused attempts to it.
 type Log struct {
+	// Exists reports whether a Workflow is published. It is set before the service serves.
+	Exists func(ctx context.Context, workflow string) bool
+
 	store *store.Store
 	// muted holds when each Caller that is past its bound of refusals may be recorded again.
 	muted *lru.Cache[string, time.Time]
@@ -35,7 +38,7 @@ type Log struct {
 // Mount serves the log, and records the refusals of the service's routes.
 func Mount(s *service.Service, st *store.Store, settings *service.Live[config.Runhost]) *Log {
 	muted, _ := lru.New[string, time.Time](4096) // It fails only for a size below one.
-	l := &Log{st, muted}
+	l := &Log{store: st, muted: muted}
 	s.Handle(api.ListAudit, l.list)
 	s.OnRefusal(l.refuseRequest)
 	store.Sweep(s, "the audit log", func(ctx context.Context, page int64) (int64, error) {

@@ -37,9 +37,10 @@ var (
 	}, []string{"act"})
 )
 
-// Refuse records a refused attempt, unless its Caller is past the bound.
+// Refuse records a refused attempt, unless its Caller is past the bound. Each known person behind a
+// Hook has a bound of their own, so that nobody else in a chat can keep their attempts off the record.
 func (l *Log) Refuse(ctx context.Context, entry api.AuditEntry, refusal *api.Error) {
-	l.refuse(ctx, entry.Caller.ID(), entry.Act, refusal, func() api.AuditEntry { return entry })
+	l.refuse(ctx, entry.Caller.ID()+" "+entry.Caller.Person, entry.Act, refusal, func() api.AuditEntry { return entry })
 }
 
 func (l *Log) refuseRequest(r *service.Request, refusal *api.Error) {
@@ -94,7 +95,11 @@ func (l *Log) attempt(ctx context.Context, r *service.Request, act string) api.A
 	clip := func(text string) string { return fmt.Sprintf("%.*s", maxText, text) }
 	entry := api.AuditEntry{
 		Act: act, Caller: r.Caller.Record, Hook: clip(r.Var("hook")), Delivery: clip(r.Var("delivery")),
-		Workflow: clip(r.Var("workflow")), Gate: clip(r.Var("gate")), Opening: clip(r.URL.Query().Get("opening")),
+		Gate: clip(r.Var("gate")), Opening: clip(r.URL.Query().Get("opening")),
+	}
+	// Each read of the log visits every Workflow in it, so a name that a Caller made up stays in the reason.
+	if workflow := r.Var("workflow"); workflow != "" && l.Exists(ctx, workflow) {
+		entry.Workflow = workflow
 	}
 	if run, err := uuid.Parse(r.Var("run")); err == nil {
 		entry.RunID = run.String()

@@ -30,7 +30,19 @@ type batch struct {
 	outcome api.Outcome
 	drafts  []*step.Draft
 	// refusals go to the audit log once the commit is certain.
-	refusals []func()
+	refusals []refused
+}
+
+// refused is an attempt that a delivery made, and why it failed.
+type refused struct {
+	entry api.AuditEntry
+	why   *api.Error
+}
+
+func (f *fanIn) auditRefusals(ctx context.Context, b *batch) {
+	for _, r := range b.refusals {
+		f.Audit.Refuse(context.WithoutCancel(ctx), r.entry, r.why)
+	}
 }
 
 // commit gives the delivery to some Gates, and commits the batch with what record then returns.
@@ -63,9 +75,7 @@ func (f *fanIn) commit(ctx context.Context, b *batch, gates []openGate, record f
 	if err := f.Commit(ctx, record(), b.drafts...); err != nil {
 		return err
 	}
-	for _, note := range b.refusals {
-		note()
-	}
+	f.auditRefusals(ctx, b)
 	return nil
 }
 
@@ -127,7 +137,7 @@ func (f *fanIn) offer(ctx context.Context, b *batch, d *step.Draft, open machine
 	if errors.Is(refusal, errNoScope) {
 		status = http.StatusForbidden
 	}
-	b.refusals = append(b.refusals, func() { f.Audit.Refuse(context.WithoutCancel(ctx), entry, api.Errorf(status, "%s", result.Reason)) })
+	b.refusals = append(b.refusals, refused{entry, api.Errorf(status, "%s", result.Reason)})
 	return d.Note(step.Move{Cause: api.CauseRefusal, Record: move.Record, Fields: map[string]any{"reason": result.Reason}})
 }
 

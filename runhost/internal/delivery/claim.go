@@ -52,6 +52,7 @@ func (f *fanIn) claimPending(ctx context.Context, with store.Change) (api.Outcom
 	if err := f.Commit(ctx, change, b.drafts...); err != nil {
 		return api.Outcome{}, nil, err
 	}
+	f.auditRefusals(ctx, b)
 	finished := make(chan struct{})
 	f.Pending.Begin(ctx, id, func(ctx context.Context, l work.Lease) error {
 		defer close(finished)

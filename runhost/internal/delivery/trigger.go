@@ -40,6 +40,10 @@ func (f *fanIn) trigger(ctx context.Context) (*batch, error) {
 		}
 		if heard || err != nil {
 			result.Reply = words(ctx)(start.Reply(run, result.Verdict, result.Reason))
+			if result.Verdict == api.VerdictSkipped {
+				entry := api.AuditEntry{Act: api.ActStart, Caller: f.sender, Workflow: workflow, Delivery: f.row.Delivery}
+				b.refusals = append(b.refusals, refused{entry, api.Errorf(http.StatusBadRequest, "%s", result.Reason)})
+			}
 		}
 		b.outcome.Sources = append(b.outcome.Sources, result)
 	}

@@ -218,7 +218,7 @@ func TestSignInAtARealIssuer(t *testing.T) {
 		w := all.in(t).afar()
 		w.login("reviewer-1", at)
 		w.ageLogin()
-		// A token that authn has checked before may last as long as the keys that it was checked with.
+		// A token that authn has checked before may last a few seconds more.
 		old := w.holder(issuer, "reviewer-2", time.Hour, "right")
 		check(t, issuer.RotateKey(t.Context()))
 

@@ -30,6 +30,8 @@ const (
 	staleFor = 24 * time.Hour
 	// cooldown is the least time between two fetches from one issuer.
 	cooldown = 30 * time.Second
+	// lookEvery is how often keys in use are compared with what the other replicas have fetched.
+	lookEvery = 5 * time.Second
 	// patience is the longest that a request waits for keys. Envoy gives a check 5 s.
 	patience = 4 * time.Second
 )
@@ -122,11 +124,14 @@ type Ring struct {
 	from   origin
 	known  atomic.Pointer[record]
 	flight singleflight.Group
+	// looked is when Redis was last read for a request, in Unix nanoseconds.
+	looked atomic.Int64
 }
 
 // Verify returns the payload that one of the issuer's keys signed, and until when that holds with no
 // new look. Any error but [ErrUnavailable] means a bad signature.
 func (r *Ring) Verify(ctx context.Context, signed *jose.JSONWebSignature) (payload []byte, until time.Time, err error) {
+	r.look(ctx)
 	known, now := r.known.Load(), r.cache.Now()
 	fresh := now.Before(known.goodUntil())
 	// An issuer that was down a moment ago is asked again with nobody waiting for it.

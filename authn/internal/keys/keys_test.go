@@ -107,6 +107,18 @@ func TestRotatedKeysArriveAndRemovedOnesExpire(t *testing.T) {
 	w.expect(second, "bad", 3)
 }
 
+func TestAKeyThatOneReplicaFindsWithdrawnEndsOnAll(t *testing.T) {
+	w := newWorld(t)
+	old := w.issuer.Token(nil)
+	w.expect(old, "good", 1)
+	w.issuer.Rotate()
+	w.pass(cooldown)
+	w.expect(old, "good", 1)
+	<-w.rings[0].refresh(t.Context())
+	w.pass(lookEvery)
+	w.expect(old, "bad", 2)
+}
+
 func TestStaleKeysServeForADayWhileTheIssuerIsDown(t *testing.T) {
 	w := newWorld(t)
 	old := w.issuer.Token(nil)

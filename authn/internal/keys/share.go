@@ -33,6 +33,15 @@ func (r *Ring) awaitTurn(ctx context.Context) bool {
 	}
 }
 
+// look lets one request now and then read Redis. Else a key that another replica has found withdrawn
+// would work here until this replica's own keys grew old.
+func (r *Ring) look(ctx context.Context) {
+	last, now := r.looked.Load(), r.cache.Now().UnixNano()
+	if time.Duration(now-last) >= lookEvery && r.looked.CompareAndSwap(last, now) {
+		r.adopt(context.WithoutCancel(ctx))
+	}
+}
+
 func (r *Ring) redisKey() string {
 	return r.cache.Redis.Key(fmt.Sprintf("jwks:%x", sha256.Sum256([]byte(r.from.Issuer+" "+r.from.JWKS))))
 }
@@ -68,12 +77,15 @@ func (r *Ring) adopt(ctx context.Context) {
 	if shared.Tried.Sub(r.cache.Now()) > cooldown {
 		return // Its writer's clock is wrong, and would hold off every fetch.
 	}
-	next := *r.known.Load()
-	if shared.Fetched.After(next.Fetched) {
-		next.Keys, next.Fetched = shared.Keys, shared.Fetched
+	for swapped := false; !swapped; { // A fetch or another look may end meanwhile.
+		known := r.known.Load()
+		next := *known
+		if shared.Fetched.After(next.Fetched) {
+			next.Keys, next.Fetched = shared.Keys, shared.Fetched
+		}
+		if shared.Tried.After(next.Tried) {
+			next.Tried = shared.Tried
+		}
+		swapped = r.known.CompareAndSwap(known, &next)
 	}
-	if shared.Tried.After(next.Tried) {
-		next.Tried = shared.Tried
-	}
-	r.known.Store(&next)
 }

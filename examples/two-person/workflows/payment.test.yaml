@@ -24,6 +24,15 @@ tests:
       - answer: { gate: review, event: *approve, as: { name: p-8, person: approver-1 }, refused: true }
       - expect: { gates: [review], context: { approvers: [approver-1] } }
 
+  - name: an account that gets its entry while the run is live is still the same person
+    input: *payment
+    run: { startedBy: { issuer: &staff "https://staff.example.com", name: s-101, person: "https://staff.example.com:s-101" } }
+    steps:
+      - answer: { gate: review, event: *approve, as: { issuer: *staff, name: s-101, person: clerk-1 }, refused: true }
+      - answer: { gate: review, event: *approve, as: { issuer: *staff, name: s-102, person: "https://staff.example.com:s-102" } }
+      - answer: { gate: review, event: *approve, as: { issuer: *staff, name: s-102, person: approver-1 }, refused: true }
+      - expect: { gates: [review] }
+
   - name: a token is no person, whoever it says that it acts for
     input: *payment
     run: *asked

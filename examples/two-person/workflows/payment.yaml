@@ -7,6 +7,7 @@ input:
 
 context:
   approvers: []
+  accounts: []
 
 events:
   approve: { description: Add your approval. }
@@ -15,6 +16,10 @@ events:
 guards:
   notWhoAsked: event.sender.person != run.startedBy.person
   notAgain: "!(event.sender.person in context.approvers)"
+  # An account's `person` changes when jr2.yaml first lists it, which may happen while a run is live.
+  newAccount: >-
+    !([event.sender.?issuer.orValue(''), event.sender.name] in
+      context.accounts + [[run.startedBy.?issuer.orValue(''), run.startedBy.name]])
 
 initial: asked
 states:
@@ -30,8 +35,11 @@ states:
       input: { meta: { amount: "{{ input.amount }}", askedBy: "{{ run.startedBy.person }}" } }
     on:
       approve:
-        guard: notWhoAsked && notAgain
-        actions: { assign: { approvers: "{{ context.approvers + [event.sender.person] }}" } }
+        guard: notWhoAsked && notAgain && newAccount
+        actions:
+          assign:
+            approvers: "{{ context.approvers + [event.sender.person] }}"
+            accounts: "{{ context.accounts + [[event.sender.?issuer.orValue(''), event.sender.name]] }}"
       reject: rejected
     always: { guard: size(context.approvers) >= 2, target: released }
 

@@ -44,7 +44,7 @@ func (a *actor) take(c *call, id string, ev Send) (func() error, error) {
 		return nil, err
 	}
 	a.event, a.sender = event, ev.Sender
-	transitions, defect := a.selectFor(ev.Type, c.reaches)
+	transitions, defect := a.selectFor(ev.Type, c.invoke.State, c.reaches)
 	if defect == nil && len(transitions) == 0 {
 		return nil, &RefusedError{ev.Type, a.whyRefused(c, ev.Type)}
 	}
@@ -163,7 +163,7 @@ func (s *Snapshot) AcceptsNow(m *def.Machine, run Run, id string, now time.Time)
 		return accepts
 	}
 	for _, name := range c.invoke.Accepts {
-		if transitions, err := a.selectFor(name, c.reaches); err != nil || len(transitions) > 0 {
+		if transitions, err := a.selectFor(name, c.invoke.State, c.reaches); err != nil || len(transitions) > 0 {
 			accepts = append(accepts, name)
 		}
 	}

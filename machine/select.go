@@ -27,24 +27,34 @@ type reach func(*def.State, *def.Handler) bool
 
 func everywhere(*def.State, *def.Handler) bool { return true }
 
-// selectFor gives the transitions that an event takes.
-func (a *actor) selectFor(event string, reaches reach) ([]*def.Transition, error) {
-	offered, err := a.offers(a.m.Root, event, reaches)
+// selectFor gives the transitions that an event takes. from is the state of the
+// party that sent it, or nil for the Machine's own.
+func (a *actor) selectFor(event string, from *def.State, reaches reach) ([]*def.Transition, error) {
+	offered, err := a.offers(a.m.Root, event, from, reaches)
 	return a.withoutConflicts(offered), err
 }
 
 // offers asks a state only if no active state below it takes the event.
-func (a *actor) offers(s *def.State, event string, reaches reach) (offered []*def.Transition, err error) {
+//
+// What a state's own party may send, no other may send in its place. Else the
+// right to answer one Gate would pass every open Gate with an event of that name.
+func (a *actor) offers(s *def.State, event string, from *def.State, reaches reach) (offered []*def.Transition, err error) {
+	reserved := from != nil && from != s && slices.ContainsFunc(s.Invokes, func(other *def.Invoke) bool {
+		return slices.Contains(other.Accepts, event)
+	})
+	if reserved && !from.Below(s) {
+		return nil, nil
+	}
 	for _, child := range a.activeBelow(s) {
 		if child.Parent == s {
-			below, err := a.offers(child, event, reaches)
+			below, err := a.offers(child, event, from, reaches)
 			if err != nil {
 				return nil, err
 			}
 			offered = append(offered, below...)
 		}
 	}
-	if h := s.Handler(event); len(offered) == 0 && h != nil && reaches(s, h) {
+	if h := s.Handler(event); len(offered) == 0 && !reserved && h != nil && reaches(s, h) {
 		return a.firstEnabled(h.Transitions)
 	}
 	return offered, nil

@@ -158,7 +158,7 @@ func (st *step) fault(ev PartyFault) (func() error, error) {
 	return func() error {
 		a.event = map[string]any{"type": def.FaultEvent, "reason": ev.Reason, "agent": c.agent(), "instanceId": c.conversation}
 		// One Agent's fault is not that of the Agents beside or below it.
-		transitions, err := a.selectFor(def.FaultEvent, func(s *def.State, h *def.Handler) bool {
+		transitions, err := a.selectFor(def.FaultEvent, nil, func(s *def.State, h *def.Handler) bool {
 			return c.invoke.State.Within(s) || h.Owner == c.invoke.State
 		})
 		if err != nil {

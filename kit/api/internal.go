@@ -2,7 +2,7 @@ package api
 
 // Op is an internal route with the types of its request and answer.
 //
-// Every Op is safe to send twice, so a caller in doubt may ask again.
+// Unless it says otherwise, an Op is safe to send twice, so a caller in doubt may ask again.
 type Op[Request, Answer any] struct{ *Route }
 
 // None is an answer that says nothing.
@@ -28,6 +28,8 @@ var (
 
 	Deliver     = Op[Delivery, Outcome]{internal("POST", "/deliveries", Runhost, Hookdoor, deliveryMessage)}
 	LogDelivery = Op[HookLine, None]{internal("POST", "/deliveries/log", Runhost, Hookdoor, smallMessage)}
+	// ReadOutcome gives the outcome so far of a delivery that was taken. It needs only Hook, ID and Digest.
+	ReadOutcome = Op[Delivery, Outcome]{internal("POST", "/deliveries/outcome", Runhost, Hookdoor, smallMessage)}
 
 	ReadRunFeed      = Op[RunFeedQuery, RunFeed]{internal("POST", "/feeds/run", Runhost, ConsoleAPI, smallMessage)}
 	ReadWorkflowFeed = Op[WorkflowFeedQuery, WorkflowFeed]{internal("POST", "/feeds/workflow", Runhost, ConsoleAPI, smallMessage)}
@@ -57,4 +59,6 @@ var (
 
 	// CheckMac streams: its body is the signed bytes, and its request travels beside them.
 	CheckMac = Op[MacQuery, MacVerdict]{internal("POST", "/mac", Effector, Hookdoor, MaxDelivery+smallMessage)}
+	// PostFollowUp is the one Op that a caller in doubt must not send again.
+	PostFollowUp = Op[FollowUp, FollowedUp]{internal("POST", "/follow-ups", Effector, Hookdoor, smallMessage)}
 )

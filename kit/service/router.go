@@ -2,10 +2,13 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,7 +19,15 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
+	"jr2.local/kit/share"
 	"jr2.local/kit/wire"
+)
+
+// A replica works on this many of one Caller's requests at once, and lets this many more wait. So
+// another Caller's request is never behind more than a few of a flood.
+const (
+	callerPlaces  = 64
+	callerWaiting = 2048
 )
 
 type handler = func(http.ResponseWriter, *http.Request) error
@@ -55,6 +66,16 @@ func (s *Service) Handle(route *api.Route, handle func(http.ResponseWriter, *Req
 		if !utf8.ValidString(r.URL.Path) || strings.ContainsFunc(r.URL.Path, unicode.IsControl) {
 			return api.Errorf(http.StatusBadRequest, "the path holds a control character, or is not UTF-8")
 		}
+		r.URL.RawQuery = declared(route, r.URL.RawQuery)
+		if route.Access != api.Open && !route.Stream {
+			release, err := s.callers.Take(r.Context(), request.Caller.ID())
+			if errors.Is(err, share.ErrFull) {
+				return api.Errorf(http.StatusTooManyRequests, "you have more than %d requests under way: try again", callerPlaces+callerWaiting)
+			} else if err != nil {
+				return err
+			}
+			defer release()
+		}
 		if err = request.Admit(request.Var("workflow")); err == nil {
 			err = handle(w, request)
 		}
@@ -63,6 +84,16 @@ func (s *Service) Handle(route *api.Route, handle func(http.ResponseWriter, *Req
 		}
 		return err
 	}
+}
+
+// declared keeps the parameters that the route lists, so that none can work and be left out of the
+// OpenAPI document.
+func declared(route *api.Route, rawQuery string) string {
+	query, _ := url.ParseQuery(rawQuery) // As with URL.Query, a malformed pair is skipped.
+	maps.DeleteFunc(query, func(name string, _ []string) bool {
+		return !slices.ContainsFunc(route.Query, func(param api.Param) bool { return param.Name == name })
+	})
+	return query.Encode()
 }
 
 // OnRefusal has note called before each refusal of a Caller is sent, be it the route's or the handler's.

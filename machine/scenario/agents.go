@@ -56,7 +56,7 @@ func (r reader) pick(n *source.Node) func(*player) error {
 		if !wantRefusal {
 			heard.answer = nil
 		}
-		return p.offer(machine.Pick{From: inv.ID, ID: inv.Turn.Agent, Type: event, Payload: payload}, event, wantRefusal)
+		return p.submit(machine.Pick{From: inv.ID, ID: inv.Turn.Agent, Type: event, Payload: payload}, event, wantRefusal)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"jr2.local/machine/assembly"
 	"jr2.local/machine/def"
+	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
 	"jr2.local/machine/source"
 )
@@ -28,6 +29,7 @@ type scenario struct {
 	input     *source.Node
 	id        string
 	startedBy map[string]any
+	triggered bool // whether it begins with no run, which a delivery is to start
 	steps     []step
 }
 
@@ -41,18 +43,10 @@ type step struct {
 // Run runs the scenarios in one file, such as workflows/release.test.yaml. If
 // the file itself has problems, none is run.
 func Run(a *assembly.Assembly, file string, data []byte) (results []Result, problems source.Problems) {
-	name := strings.TrimSuffix(load.Name(file), ".test")
-	m := a.Machines[name]
-	switch {
-	case m == nil:
-		problems.Unknown(source.Start(file), "Workflow", name, slices.Collect(maps.Keys(a.Machines)))
-		return nil, problems
-	case a.Bytes() == nil:
+	m, scenarios := read(a, file, data, &problems)
+	if a.Bytes() == nil {
 		problems.Add(source.Start(file), "the Workflows have problems, so no scenario can run", "mend those first")
-		return nil, problems
 	}
-	r := reader{Problems: &problems, m: m}
-	scenarios := r.file(source.Parse(file, data, &problems))
 	if problems.Sort(); problems.HasErrors() {
 		return nil, problems
 	}
@@ -62,10 +56,37 @@ func Run(a *assembly.Assembly, file string, data []byte) (results []Result, prob
 	return results, problems
 }
 
+// Check reports the problems of one file and runs nothing, so the Assembly may have errors.
+func Check(a *assembly.Assembly, file string, data []byte, problems *source.Problems) {
+	read(a, file, data, problems)
+}
+
+func read(a *assembly.Assembly, file string, data []byte, problems *source.Problems) (*def.Machine, []scenario) {
+	name := strings.TrimSuffix(load.Name(file), ".test")
+	m := a.Machines[name]
+	if m == nil {
+		problems.Unknown(source.Start(file), "Workflow", name, slices.Collect(maps.Keys(a.Machines)))
+		return nil, nil
+	}
+	r := reader{Problems: problems, m: m, kinds: a.HookKinds, names: problems}
+	if a.Bytes() == nil && slices.ContainsFunc(m.Machines(), partlyRead) {
+		r.names = new(source.Problems)
+	}
+	return m, r.file(source.Parse(file, data, problems))
+}
+
+// partlyRead reports whether a problem may have kept a Machine's file, or one of its slots, from loading.
+func partlyRead(m *def.Machine) bool {
+	return len(m.States) == 1 || slices.ContainsFunc(m.Slots, func(named def.Named) bool { return named.Slot == nil })
+}
+
 // reader reads the scenarios of one Machine.
 type reader struct {
 	*source.Problems
-	m *def.Machine
+	m     *def.Machine
+	kinds map[string]*hookkind.Kind
+	// names takes the names that m lacks. Nobody reads it where m may lack them only for a problem of its own.
+	names *source.Problems
 }
 
 func (r reader) file(root *source.Node) (scenarios []scenario) {
@@ -92,9 +113,15 @@ func (r reader) scenario(n *source.Node) scenario {
 	if steps := f["steps"]; steps != nil && (steps.IsNull() || steps.Kind == source.List && len(steps.Items) == 0) {
 		r.Add(steps.Pos, "the scenario has no step", "add at least an expect")
 	}
+	if steps := f["steps"].Each(); sc.input == nil && len(steps) > 0 {
+		sc.triggered = r.triggers(steps[0].Get("deliver"))
+	}
+	if sc.triggered && run["startedBy"] != nil {
+		r.Add(run["startedBy"].Pos, "a delivery starts this run, so its sender is startedBy", "write it as that step's as")
+	}
 	verbs := map[string]func(*source.Node) func(*player) error{
-		"answer": r.answer, "deliver": r.deliver, "settle": r.settle, "cancel": r.cancel, "advance": r.advance, "expect": r.expect,
-		"pick": r.pick, "fault": r.fault,
+		"answer": r.answer, "deliver": r.deliver, "look": r.look, "pick": r.pick, "fault": r.fault,
+		"settle": r.settle, "cancel": r.cancel, "advance": r.advance, "expect": r.expect,
 	}
 	names := slices.Sorted(maps.Keys(verbs))
 	for _, item := range r.List(f["steps"]) {

@@ -8,7 +8,6 @@ import (
 
 	"jr2.local/machine"
 	"jr2.local/machine/slot"
-	"jr2.local/machine/slot/gate"
 	"jr2.local/machine/source"
 )
 
@@ -27,7 +26,7 @@ func (r reader) answer(n *source.Node) func(*player) error {
 			return err
 		}
 		ev.From = inv.ID
-		return p.offer(ev, ev.Type, wantRefusal)
+		return p.submit(ev, ev.Type, wantRefusal)
 	}
 }
 
@@ -40,47 +39,23 @@ func (r reader) event(n *source.Node) (name string, payload map[string]any) {
 	for _, m := range r.m.Machines() {
 		events = slices.AppendSeq(events, maps.Keys(m.Events))
 	}
-	name, _ = r.OneOf(n.Get("type"), "event", events...)
+	name, _ = r.names.OneOf(n.Get("type"), "event", events...)
 	return name, payload
 }
 
-// offer steps the run with an event that it must take, or must refuse.
-func (p *player) offer(ev machine.Event, name string, wantRefusal bool) error {
+func isRefusal(err error) bool {
+	return errors.As(err, new(*machine.RefusedError)) || errors.As(err, new(*machine.InputError))
+}
+
+// submit steps the run with an event that it must take, or must refuse.
+func (p *player) submit(ev machine.Event, name string, wantRefusal bool) error {
 	switch err := p.step(ev); {
 	case !wantRefusal:
 		return err
-	case errors.As(err, new(*machine.RefusedError)), errors.As(err, new(*machine.InputError)):
+	case isRefusal(err):
 		return nil
 	}
 	return fmt.Errorf("expected the run to refuse %q, but it took it", name)
-}
-
-func (r reader) deliver(n *source.Node) func(*player) error {
-	f := r.Fields(n, "kind", "key", "payload", "as")
-	r.Require(n, f, "kind", "key", "payload")
-	d := gate.Delivery{Payload: f["payload"].Value(), Caller: r.caller(f["as"])}
-	d.Kind, _ = r.Text(f["kind"])
-	d.Key, _ = r.Text(f["key"])
-	if f["as"].Get("via") == nil {
-		d.Caller["via"] = "hook"
-	}
-	hears := func(l gate.Listener) bool { return l.Hears(d.Kind, d.Key) }
-	if d.Kind != "" && d.Key != "" && !slices.ContainsFunc(gate.Listeners(r.m), hears) {
-		r.Add(f["key"].Pos, fmt.Sprintf("no Gate slot has a handler for %s %q", d.Kind, d.Key), "use a kind and key from a slot's hooks")
-	}
-	return func(p *player) error {
-		for _, inv := range live[slot.Party](p) {
-			ev, heard, err := gate.Hear(inv, d)
-			if heard {
-				err = p.step(ev)
-			}
-			// As on the server, a guard may refuse it, or an earlier Gate's event may have closed this one.
-			if err != nil && !errors.As(err, new(*machine.RefusedError)) && !errors.Is(err, machine.ErrNotRunning) && !errors.Is(err, machine.ErrEnded) {
-				return fmt.Errorf("the Gate %q could not take the delivery: %w", inv.Address, err)
-			}
-		}
-		return nil
-	}
 }
 
 func (r reader) settle(n *source.Node) func(*player) error {

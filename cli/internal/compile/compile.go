@@ -29,6 +29,8 @@ type Plan struct {
 	// Uses says, for each secret that something names, where it goes and why.
 	Uses  map[string][]Use
 	Needs Needs
+
+	kindFiles map[string][]byte
 }
 
 // Use is what one service does with a secret.
@@ -41,7 +43,7 @@ var undeclared = regexp.MustCompile(`^unknown (secret|provider|MCP server)`)
 
 // Compile checks inst, and reports every problem. After an error the Plan must not be applied.
 func Compile(inst *instance.Instance) (*Plan, source.Problems) {
-	plan := &Plan{Config: inst.Config, Scenarios: map[string][]byte{}}
+	plan := &Plan{Config: inst.Config, Scenarios: map[string][]byte{}, kindFiles: inst.Kinds}
 	machines := map[string][]byte{}
 	for file, data := range inst.Files {
 		if strings.HasSuffix(strings.TrimSuffix(file, path.Ext(file)), ".test") {
@@ -52,7 +54,7 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 	}
 	var problems source.Problems
 	plan.Assembly, problems = assembly.Build(assembly.Source{
-		Files: machines, Secrets: inst.SecretNames(),
+		Files: machines, Kinds: inst.Kinds, Secrets: inst.SecretNames(),
 		Providers: slices.Sorted(maps.Keys(inst.Providers)), Servers: slices.Sorted(maps.Keys(inst.Servers)),
 	})
 	if inst.Unreadable {
@@ -62,6 +64,10 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 	plan.findUses()
 	plan.findNeeds()
 	plan.checkScopes(&problems)
+	if plan.Sound() && !inst.Unreadable {
+		plan.checkHeard(&problems)
+	}
+	plan.checkHooks(&problems)
 	idle := slices.Concat(providerSecrets(inst.Providers), serverSecrets(inst.Servers))
 	for _, declared := range inst.Secrets {
 		switch {
@@ -87,7 +93,9 @@ func (p *Plan) findUses() {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Config.Hooks)) {
-		p.use(p.Config.Hooks[name].Secret, api.Effector, "checks the deliveries of Hook "+name)
+		for _, named := range p.Config.Hooks[name].Secrets {
+			p.use(named.Text, api.Effector, "checks the deliveries of Hook "+name)
+		}
 	}
 }
 
@@ -152,5 +160,6 @@ func (p *Plan) Resolve(variables map[string]string, problems *source.Problems) m
 			problems.Add(declared.Pos, err.Error(), "")
 		}
 	}
+	p.checkHookSecrets(values, problems)
 	return values
 }

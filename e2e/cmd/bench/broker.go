@@ -19,7 +19,7 @@ import (
 var broker = workload{
 	name:    "broker",
 	summary: "one caller calls an MCP tool, in turns directly and through mcpbroker",
-	alone:   benchBroker,
+	compare: benchBroker,
 }
 
 const echoCall = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{"message":"hello"}}}`

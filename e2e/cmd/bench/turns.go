@@ -20,7 +20,7 @@ import (
 var turns = workload{
 	name:    "turns",
 	summary: "one harness holds 1,000 Turns, each with a 16 KiB prompt, while a slow model keeps them all waiting",
-	alone:   benchTurns,
+	compare: benchTurns,
 }
 
 const (

@@ -60,6 +60,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		Effects: work.NewQueue(st, "effect", effectsAtOnce),
 		Looks:   work.NewQueue(st, "look", looksAtOnce),
 		Turns:   work.NewQueue(st, "turn", 0), // Harnesses work on these.
+		Locks:   step.NewLocks(),
 		Wake:    feed.NewWaker(s, redis).Wake,
 	}
 	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}

@@ -2,10 +2,13 @@ package app_test
 
 import (
 	"fmt"
+	"net"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
@@ -41,9 +44,10 @@ func TestBadInputIsRefusedAndChangesNothing(t *testing.T) {
 	c := in.replica()
 	c.tryStart("approval", subject).is(503, "no Assembly")
 	c.publish(strings.NewReplacer())
-	run := c.start("approval", subject)
+	run := c.start("approval", "\uFEFF"+subject) // A file saved with a byte-order mark is good input.
 
 	c.tryStart("approval", `{"subject":`).is(400, "JSON")
+	c.tryStart("approval", `{"subject":"\ud83d"}`).is(400, "half of a character")
 	c.tryStart("approval", `{"subject":7}`).is(400, "subject")
 	c.tryStart("approval", strings.Repeat("[", 100_000)).is(400, "nest")
 	c.tryStart("approval", `{"subject":"`+strings.Repeat("x", api.MaxBody)+`"}`).is(413)
@@ -80,7 +84,7 @@ func TestScopesAreCheckedAgainstTheRun(t *testing.T) {
 	manager.get("/workflows").is(200, "approval").lacks("counter")
 	manager.get("/assembly").is(200, "approval").lacks("counter")
 	manager.get("/runs/resolve?prefix=" + other[:8]).is(200).lacks(other)
-	manager.get(api.GetRunMachine.URL("approval", other)).is(403)
+	manager.get(api.GetRunMachine.URL("approval", other)).is(404, "there is no run").lacks("counter")
 	c.answer(run, "draft", `{"type":"submit"}`).is(200)
 	manager.show(run).is(200, `"gate":"signoff"`).lacks("context", "startedBy", "answers")
 
@@ -209,6 +213,19 @@ func TestListsPageThroughEverythingOnce(t *testing.T) {
 	c.get("/workflows/counter/runs").is(200, started[1], `"value":"open"`).lacks(started[3], "context")
 }
 
+func TestAPageOfLargeGatesEndsEarly(t *testing.T) {
+	const open = 18
+	c := newInstance(t).published()
+	for range open {
+		c.answer(c.start("approval", `{"subject":"`+strings.Repeat("x", 270<<10)+`"}`), "draft", `{"type":"submit"}`).is(200)
+	}
+	first := decode[api.Inbox](c.get("/gates").is(200))
+	rest := decode[api.Inbox](c.get("/gates?cursor=" + first.Next).is(200))
+	if len(first.Gates) == open || len(first.Gates)+len(rest.Gates) != open || rest.Next != "" {
+		t.Errorf("pages of %d and %d Gates, then %q; want %d in two pages", len(first.Gates), len(rest.Gates), rest.Next, open)
+	}
+}
+
 func TestARunKeepsItsAssemblyAndOnlyEndedRunsAreSwept(t *testing.T) {
 	in := newInstance(t)
 	a, b := in.published(), in.replica()
@@ -242,4 +259,31 @@ func TestARunKeepsItsAssemblyAndOnlyEndedRunsAreSwept(t *testing.T) {
 	if rows := in.count("steps") + in.count("gates") + in.count("work"); rows != 0 {
 		t.Errorf("%d rows outlived their runs", rows)
 	}
+}
+
+func TestAnAnswerDoesNotWaitBehindAnotherCallersFlood(t *testing.T) {
+	in := newInstance(t)
+	c := in.published()
+	run := c.start("counter", "")
+	// Each of the flood's requests holds its place for as long as its body is unfinished.
+	flooder := c.as("flooder", c.who.May)
+	for range 80 {
+		connection, err := net.Dial("tcp", c.Address())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer connection.Close()
+		fmt.Fprintf(connection, "POST /workflows/counter/runs HTTP/1.1\r\nHost: test\r\nContent-Length: 2\r\n%s: %s\r\n\r\n{",
+			caller.Header, servicetest.Header(t, flooder.who))
+	}
+	servicetest.Eventually(t, "the flooder waits behind itself", func() bool {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+c.Address()+"/workflows", nil)
+		request.Header.Set(caller.Header, servicetest.Header(t, flooder.who))
+		response, err := (&http.Client{Timeout: 300 * time.Millisecond}).Do(request)
+		if err == nil {
+			response.Body.Close()
+		}
+		return err != nil
+	})
+	c.answer(run, "open", `{"type":"add"}`).is(200)
 }

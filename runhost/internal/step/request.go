@@ -41,9 +41,9 @@ func ReadRequest(r *service.Request) (body any, key Key, err error) {
 	if err != nil {
 		return nil, key, err
 	}
-	body = map[string]any{}
+	body, data = map[string]any{}, bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if len(bytes.TrimSpace(data)) > 0 {
-		if body, err = value.Decode(data); err != nil {
+		if body, err = value.DecodeExact(data); err != nil {
 			return nil, key, api.Errorf(http.StatusBadRequest, "the body is not usable JSON: %v", err)
 		}
 	}
@@ -73,12 +73,13 @@ func RunOf(invocation string) (uuid.UUID, error) {
 func ParseRunID(text string) (uuid.UUID, error) {
 	id, err := uuid.Parse(text)
 	if err != nil || id.String() != text {
-		return id, noSuchRun(text)
+		return id, NoSuchRun(text)
 	}
 	return id, nil
 }
 
-func noSuchRun(id string) error { return api.Errorf(http.StatusNotFound, "there is no run %q", id) }
+// NoSuchRun is the 404 for a run.
+func NoSuchRun(id string) error { return api.Errorf(http.StatusNotFound, "there is no run %q", id) }
 
 // Sender returns a Caller as a Machine reads it in event.sender and run.startedBy.
 func Sender(who caller.Record) map[string]any {

@@ -55,9 +55,9 @@ func (q *Queries) DeleteOldDeliveries(ctx context.Context, before time.Time, pag
 }
 
 const findClaim = `-- name: FindClaim :one
-SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook = $1 AND d.delivery = $2
+SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook || '/' || d.delivery = $1::text || '/' || $2::text
 UNION ALL
-SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook = $1 AND d.digest = $3
+SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook || '/' || d.digest = $1::text || '/' || $3::text
 LIMIT 1
 `
 

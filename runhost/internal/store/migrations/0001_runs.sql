@@ -116,7 +116,9 @@ CREATE TABLE deliveries (
     outcome      bytea NOT NULL,
     payload      bytea NOT NULL
 );
-CREATE UNIQUE INDEX deliveries_by_id ON deliveries (hook, delivery) WHERE claimed;
-CREATE UNIQUE INDEX deliveries_by_digest ON deliveries (hook, digest) WHERE claimed;
+-- Each is one expression. Given two columns, a plan made while the table is small may search any
+-- index by hook alone, and then reads all of a Hook's deliveries for each new one.
+CREATE UNIQUE INDEX deliveries_by_id ON deliveries ((hook || '/' || delivery)) WHERE claimed;
+CREATE UNIQUE INDEX deliveries_by_digest ON deliveries ((hook || '/' || digest)) WHERE claimed;
 CREATE INDEX deliveries_by_hook ON deliveries (hook, at);
 CREATE INDEX deliveries_by_time ON deliveries (at);

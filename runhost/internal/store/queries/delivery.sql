@@ -3,9 +3,9 @@ INSERT INTO deliveries (id, origin, hook, at, line, status, claimed, delivery, d
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
 
 -- name: FindClaim :one
-SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook = @hook AND d.delivery = @delivery
+SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook || '/' || d.delivery = @hook::text || '/' || @delivery::text
 UNION ALL
-SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook = @hook AND d.digest = @digest
+SELECT d.id FROM deliveries d WHERE d.claimed AND d.hook || '/' || d.digest = @hook::text || '/' || @digest::text
 LIMIT 1;
 
 -- name: GetDelivery :one

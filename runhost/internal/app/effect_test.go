@@ -48,6 +48,7 @@ func newBoot(t *testing.T, answer func(starts []string) api.EffectState) *script
 			return b.answer([]string{stop.ID}), nil
 		})
 		service.HandleOp(s, api.CheckMac, func(context.Context, api.MacQuery) (api.MacVerdict, error) { return api.MacVerdict{}, nil })
+		service.HandleOp(s, api.PostFollowUp, func(context.Context, api.FollowUp) (api.FollowedUp, error) { return api.FollowedUp{}, nil })
 		return nil
 	})
 	return b

@@ -31,6 +31,12 @@ actors:
           pull_request_review.edited:
             if: payload.pull_request.number == meta.pr
             send: {type: approved}
+          check_suite.completed:
+            - key: "{{ payload.check_suite.pull_requests[0].number }}"
+              if: size(payload.check_suite.pull_requests) > 0
+              send: {type: approved}
+            - key: "{{ payload.check_suite.head_branch }}"
+              send: {type: approved}
 on: {outer: {}}
 initial: a
 states:
@@ -85,13 +91,21 @@ func TestHearing(t *testing.T) {
 		{"submitted", `{"pull_request":{"number":8},"review":{"state":"approved"}}`, "8", "", ""},
 		{"submitted", `{"pull_request":{"number":7},"review":{"state":"commented"}}`, "7", "", ""},
 		{"submitted", `{"pull_request":{"number":7},"review":{"state":"dismissed"}}`, "7", "", `"dismissed" is not in delivers`},
-		{"submitted", `{}`, "all", "", "workflows/w.yaml:12:18: no such key: pull_request"},
+		{"submitted", `{}`, "failed", "", "workflows/w.yaml:12:18: no such key: pull_request"},
 		{"edited", `{"pull_request":{"number":7}}`, "all", "approved", ""},
 		{"dismissed", `{}`, "", "", ""},
+		{"check_suite.completed", `{"check_suite":{"pull_requests":[],"head_branch":"7"}}`, "7 failed", "approved", ""},
+		{"check_suite.completed", `{"check_suite":{"pull_requests":[],"head_branch":"8"}}`, "8 failed", "", ""},
 	} {
-		d := gate.Delivery{Kind: "github", Key: "pull_request_review." + tc.key}
+		d := gate.Delivery{Kind: "github", Key: tc.key}
+		if !strings.Contains(d.Key, ".") {
+			d.Key = "pull_request_review." + d.Key
+		}
 		d.Payload, _ = value.Decode([]byte(tc.payload))
-		keys, all := listener.Keys(d)
+		keys, all, failed := listener.Keys(d)
+		if failed != nil {
+			keys = append(keys, "failed")
+		}
 		if all {
 			keys = append(keys, "all")
 		}

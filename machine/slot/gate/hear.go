@@ -58,45 +58,54 @@ func (l Listener) Kinds() []string { return slices.Sorted(maps.Keys(l.slot.hooks
 func (l Listener) Hears(kind, key string) bool { return len(l.slot.hooks[kind][key]) > 0 }
 
 // Keys gives the keys of the open Gates that may hear d. With all, every open
-// Gate of the slot must be asked: a handler has no key, or its key failed.
-func (l Listener) Keys(d Delivery) (keys []string, all bool) {
+// Gate of the slot must be asked: a handler has no key. A key that fails finds no
+// Gate, and failed says why.
+func (l Listener) Keys(d Delivery) (keys []string, all bool, failed error) {
 	for _, h := range l.slot.hooks[d.Kind][d.Key] {
 		if h.key == nil {
-			return nil, true
+			return nil, true, nil
 		}
-		key, err := handler.Key(h.key, h.vars(d))
-		if err != nil {
-			return nil, true
-		}
-		if !slices.Contains(keys, key) {
+		if key, err := handler.Key(h.key, h.vars(d)); err != nil {
+			failed = err
+		} else if !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
 	}
-	return keys, false
+	return keys, false, failed
 }
 
 // Hear gives the event that an open Gate makes of d: that of its first handler
 // whose key is the Gate's and whose if holds. An error is the handler's own,
-// and leaves the run as it is.
+// and leaves the run as it is. A key that fails is an error only if the handler's
+// if does not rule d out, and no other handler finds the Gate.
 func Hear(inv machine.Invocation, d Delivery) (ev machine.Send, heard bool, err error) {
 	opening, ok := Of(inv)
 	if !ok {
 		return machine.Send{}, false, nil
 	}
 	g := inv.Slot.(*gateSlot)
+	var found bool
+	var badKey error
 	for _, h := range g.hooks[d.Kind][d.Key] {
 		vars := h.vars(d)
 		vars["meta"] = opening.Meta
 		if h.key != nil {
 			if key, err := handler.Key(h.key, vars); err != nil {
-				return machine.Send{}, false, err
+				if holds, ifErr := handler.Holds(h.when, vars); holds || ifErr != nil {
+					badKey = err
+				}
+				continue
 			} else if key != opening.Key {
 				continue
 			}
 		}
+		found = true
 		if ev, heard, err = g.apply(h, inv, vars, d.Caller); heard || err != nil {
 			break
 		}
+	}
+	if !found {
+		err = badKey
 	}
 	return ev, heard, err
 }

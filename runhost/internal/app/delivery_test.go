@@ -52,6 +52,19 @@ func TestADeliveryReachesTheGatesWithItsKey(t *testing.T) {
 	c.get("/hooks/github").is(200, `"declared":true`, `"kind":"seen"`, `"kind":"delivered"`, `"onBehalfOf":"reviewer-1"`).lacks("d-5")
 }
 
+func TestADeliveryThatGivesNoKeyTouchesNoRun(t *testing.T) {
+	c := newInstance(t).published()
+	run := c.start("review", `{"pr":1}`)
+	d := review("d-1", 1, "approved")
+	d.Payload = []byte(`{"review":{"state":"approved"}}`)
+	if o := c.deliver(d); len(o.Refused) > 0 || !strings.Contains(o.Why, "key failed") || !strings.Contains(o.Why, "pull_request") {
+		t.Errorf("the outcome is %+v", o)
+	}
+	if steps := c.history(run); len(steps) != 1 {
+		t.Errorf("the history is %+v", steps)
+	}
+}
+
 func TestCopiesSentAtOnceAreTakenOnce(t *testing.T) {
 	in := newInstance(t)
 	replicas := []client{in.published(), in.replica()}

@@ -24,6 +24,8 @@ type fanIn struct {
 	// keyed lists the keys that handlers compute, and unkeyed the listeners whose every Gate is asked.
 	keyed   []slotKey
 	unkeyed []string
+	// badKey is why a handler could compute no key.
+	badKey error
 	// closedTo names the Workflows that hear the event and that the Hook may not answer.
 	closedTo []string
 }
@@ -69,7 +71,8 @@ func (f *fanIn) listen(live *assembly.Assembly, workflow string) {
 			continue
 		}
 		id := step.ListenerID(workflow, listener.ID)
-		keys, all := listener.Keys(f.heard)
+		keys, all, failed := listener.Keys(f.heard)
+		f.badKey = cmp.Or(f.badKey, failed)
 		if all {
 			f.unkeyed = append(f.unkeyed, id)
 		}
@@ -137,6 +140,9 @@ func (f *fanIn) why(outcome api.Outcome) string {
 		add("no Gate with the key %.200q is open", f.keyed[0].key)
 	case len(f.unkeyed) > 0:
 		add("no Gate that hears it is open")
+	}
+	if f.badKey != nil {
+		add("a handler's key failed: %.500s", f.badKey)
 	}
 	if len(f.closedTo) > 0 {
 		add("the Hook's may.answer leaves out %s", strings.Join(f.closedTo, ", "))

@@ -117,7 +117,7 @@ func (d decoding) apply(v *variables) (any, error) {
 	if err != nil {
 		return nil, cannotRead("the body", err)
 	}
-	return value.Decode(bytes.TrimPrefix(text, []byte("\uFEFF")))
+	return value.DecodeLoosely(bytes.TrimPrefix(text, []byte("\uFEFF")))
 }
 
 func (v *variables) handshake(f *file) (*Answer, error) {

@@ -161,7 +161,7 @@ func (k *Kind) Renew(body []byte, id string) []byte {
 }
 
 func (f *file) renewJSON(text []byte, id string) ([]byte, bool) {
-	decoded, _ := value.Decode(text)
+	decoded, _ := value.DecodeLoosely(text)
 	fields, ok := decoded.(map[string]any)
 	if !ok {
 		return nil, false

@@ -228,3 +228,15 @@ func TestRealPayloads(t *testing.T) {
 		}
 	}
 }
+
+func TestAHugeNumberInAFieldThatNoSchemaTypesRefusesNothing(t *testing.T) {
+	t.Parallel()
+	event, err := hookkind.Shipped()["sentry"].Read(hookkind.Request{
+		Header: map[string][]string{"Sentry-Hook-Resource": {"error"}},
+		Body:   []byte(`{"action":"created","address":18446744073709551615}`),
+	})
+	payload, _ := event.Payload.(map[string]any)
+	if err != nil || event.Issues != nil || payload["address"] != "18446744073709551615" {
+		t.Errorf("got %+v, %v", event, err)
+	}
+}

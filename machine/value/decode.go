@@ -25,7 +25,18 @@ var ErrTooDeep = fmt.Errorf("lists and objects nest more than %d deep", MaxDepth
 
 // Decode reads one JSON value. Its errors are fit to show to the sender.
 func Decode(data []byte) (any, error) {
-	return decode(data, MaxDepth)
+	return decode(data, MaxDepth, ParseNumber)
+}
+
+// DecodeLoosely is [Decode] for a sender who cannot mend the text. A number that does not fit is
+// read as a string of its digits.
+func DecodeLoosely(data []byte) (any, error) {
+	return decode(data, MaxDepth, func(text string) (any, error) {
+		if number, err := ParseNumber(text); err == nil {
+			return number, nil
+		}
+		return text, nil
+	})
 }
 
 // DecodeExact is [Decode] for a sender who can mend the text. It refuses half of a surrogate pair,
@@ -51,7 +62,7 @@ func DecodeExact(data []byte) (any, error) {
 // escape matches an escaped backslash, a surrogate pair or, as its group, half of one.
 var escape = regexp.MustCompile(`\\\\|(?i:\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..))`)
 
-func decode(data []byte, depth int) (any, error) {
+func decode(data []byte, depth int, parse func(string) (any, error)) (any, error) {
 	if !utf8.Valid(data) {
 		return nil, errors.New("malformed JSON: the text is not UTF-8")
 	}
@@ -64,7 +75,7 @@ func decode(data []byte, depth int) (any, error) {
 	if end := dec.InputOffset(); len(bytes.Trim(data[end:], " \t\r\n")) > 0 {
 		return nil, fmt.Errorf("malformed JSON: more data follows the value that ends at byte %d", end)
 	}
-	return readNumbers(v, depth)
+	return readNumbers(v, depth, parse)
 }
 
 func malformed(err error) error {
@@ -81,16 +92,16 @@ func malformed(err error) error {
 }
 
 // readNumbers replaces each json.Number in v, which nobody shares yet.
-func readNumbers(v any, depth int) (_ any, err error) {
+func readNumbers(v any, depth int, parse func(string) (any, error)) (_ any, err error) {
 	switch v := v.(type) {
 	case json.Number:
-		return ParseNumber(string(v))
+		return parse(string(v))
 	case []any:
 		if depth == 0 {
 			return nil, ErrTooDeep
 		}
 		for i, item := range v {
-			if v[i], err = readNumbers(item, depth-1); err != nil {
+			if v[i], err = readNumbers(item, depth-1, parse); err != nil {
 				return nil, err
 			}
 		}
@@ -99,7 +110,7 @@ func readNumbers(v any, depth int) (_ any, err error) {
 			return nil, ErrTooDeep
 		}
 		for key, item := range v {
-			if v[key], err = readNumbers(item, depth-1); err != nil {
+			if v[key], err = readNumbers(item, depth-1, parse); err != nil {
 				return nil, err
 			}
 		}
@@ -133,7 +144,7 @@ func (s Stored) MarshalJSON() ([]byte, error) { return Encode(s.V) }
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (s *Stored) UnmarshalJSON(data []byte) (err error) {
-	s.V, err = decode(data, math.MaxInt)
+	s.V, err = decode(data, math.MaxInt, ParseNumber)
 	return err
 }
 

@@ -31,6 +31,9 @@ func (r *reader) readHooks(node *source.Node) {
 	r.config.Hooks = map[string]Hook{}
 	for _, entry := range r.Entries(node) {
 		r.checkLabel(entry.Pos, entry.Key, maxCallerName)
+		if entry.Key == "send" || entry.Key == "replay" {
+			r.Add(entry.Pos, "`jr2 hooks "+entry.Key+"` is a command, so it could not list this Hook's log", "give the Hook another name")
+		}
 		fields := r.Fields(entry.Value, "kind", "secret", "publicKey", "may", "actAs")
 		r.Require(entry.Value, fields, "kind")
 		hook := Hook{Answer: caller.Grant{All: true}, Fields: fields}

@@ -77,6 +77,15 @@ hooks:
 	}
 }
 
+func TestAHookCannotHaveTheNameOfASubcommand(t *testing.T) {
+	for _, name := range []string{"send", "replay"} {
+		_, problems := Load(folder(t, ConfigFile, "hooks: {"+name+": {kind: github}}"))
+		if !strings.Contains(problems.String(), "`jr2 hooks "+name+"` is a command") {
+			t.Errorf("%s: %s", name, problems)
+		}
+	}
+}
+
 func TestCABundleKeepsOnlyCertificates(t *testing.T) {
 	server := httptest.NewTLSServer(nil)
 	server.Close()

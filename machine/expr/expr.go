@@ -68,6 +68,15 @@ func (e *Error) Error() string { return e.Pos.String() + ": " + e.Err.Error() }
 // Unwrap gives the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
+// Where gives the position of the expression that caused err, or "". Unlike the error's own words,
+// it quotes no data, and so may be logged.
+func Where(err error) string {
+	if failed, ok := errors.AsType[*Error](err); ok {
+		return failed.Pos.String()
+	}
+	return ""
+}
+
 // Expr is one compiled expression. It is safe for concurrent use.
 type Expr struct {
 	Text string

@@ -12,6 +12,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/machine"
+	"jr2.local/machine/expr"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
@@ -162,7 +163,7 @@ func (f *fanIn) takenBefore(ctx context.Context, d *step.Draft, open machine.Inv
 func words(ctx context.Context) func(string, error) string {
 	return func(text string, err error) string {
 		if err != nil {
-			slog.WarnContext(ctx, "a reply failed", "error", err)
+			slog.WarnContext(ctx, "a reply failed", "at", expr.Where(err))
 		}
 		return fmt.Sprintf("%.*s", maxWords, text)
 	}

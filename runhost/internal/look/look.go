@@ -18,6 +18,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/service"
 	"jr2.local/machine"
+	"jr2.local/machine/expr"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/runhost/internal/effect"
 	"jr2.local/runhost/internal/step"
@@ -68,7 +69,7 @@ func (l Looker) Look(ctx context.Context, lease work.Lease) error {
 		return err // An outage of ours is not worth a whole period's wait.
 	default:
 		looksTotal.WithLabelValues("failed").Inc()
-		slog.WarnContext(ctx, "a look failed", "gate", open.Address, "error", err)
+		slog.WarnContext(ctx, "a look failed", "gate", open.Address, "error", cmp.Or(expr.Where(err), err.Error()))
 	}
 	return l.Looks.Postpone(ctx, lease, l.Store.Now().Add(every))
 }

@@ -34,6 +34,8 @@ type Outcome struct {
 	PayloadRefused *PayloadRefusal `json:"payloadRefused,omitempty"`
 	// Why explains a delivery that moved nothing.
 	Why string `json:"why,omitempty"`
+	// Kept says that no open Gate heard the delivery, and that one that opens later may take it.
+	Kept bool `json:"kept,omitempty"`
 	// Unlisted counts the Gates that Delivered and Refused leave out, each past its first 1,000.
 	Unlisted int `json:"unlisted,omitempty"`
 	// Pending says that the delivery is stored and that more Gates will hear it shortly.

@@ -78,7 +78,11 @@ func result(line api.HookLine) string {
 	if line.Outcome == nil {
 		return line.Detail
 	}
-	return cmp.Or(strings.Join(results(*line.Outcome), "; "), line.Detail)
+	parts := results(*line.Outcome)
+	if line.Kind == api.LineDelivered && line.Detail != "" && line.Outcome.Why == "" {
+		parts = append(parts, line.Detail) // It names a Gate that took it later.
+	}
+	return cmp.Or(strings.Join(parts, "; "), line.Detail)
 }
 
 // Outcome writes what a delivery moved, or why it moved nothing.

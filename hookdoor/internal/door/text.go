@@ -76,6 +76,8 @@ func describe(outcome api.Outcome) string {
 		return "This was already started."
 	case len(outcome.Refused) > 0:
 		return "This was not accepted."
+	case outcome.Kept:
+		return "Nothing is waiting for this now. It is kept, and may still count."
 	}
 	return "Nothing that you may answer is waiting for this."
 }

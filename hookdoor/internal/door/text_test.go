@@ -22,6 +22,8 @@ func TestWhatAPersonReads(t *testing.T) {
 		"This was not accepted.":               {Refused: []api.Refusal{{Reason: "private"}}},
 		"Received. It is still being handled.": {Pending: true},
 		"Nothing that you may answer is waiting for this.": {Why: "private", Ignored: 1},
+
+		"Nothing is waiting for this now. It is kept, and may still count.": {Why: "private", Kept: true},
 	} {
 		if got := (verdict{outcome: outcome}).text(); got != want {
 			t.Errorf("the text is %q, want %q", got, want)

@@ -31,8 +31,8 @@ func TestAGateTakesWhatCameBeforeItOpenedInOrderAndOnce(t *testing.T) {
 	c.deliver(comment(1, "from before the run"))
 	in.sql("UPDATE mail SET at = at - interval '1 minute'")
 	run := c.start("merge", `{"pr":1}`)
-	if why := c.deliver(comment(1, "a")).Why; !strings.Contains(why, `"1" is open, and it is kept`) {
-		t.Errorf("the outcome says %q", why)
+	if o := c.deliver(comment(1, "a")); !o.Kept || !strings.Contains(o.Why, `"1" is open, and it is kept`) {
+		t.Errorf("the outcome is %+v", o)
 	}
 	c.publish(strings.NewReplacer("edition: first", "edition: second"))
 	for _, d := range []api.Delivery{comment(1, "noise"), comment(2, "x"), comment(1, "b")} {
@@ -41,6 +41,9 @@ func TestAGateTakesWhatCameBeforeItOpenedInOrderAndOnce(t *testing.T) {
 
 	c.answer(run, "building", `{"type":"listen"}`).is(200)
 	c.show(run).is(200, `"heard":"ab"`)
+	if line := decode[api.HookLog](c.get("/hooks/github")).Lines[0]; !strings.Contains(line.Detail, run+" took it") || line.Outcome.Why != "" {
+		t.Errorf("the log says %q, and the outcome %q", line.Detail, line.Outcome.Why)
+	}
 	c.deliver(comment(1, "c"))
 	c.do("POST", api.ReplayDelivery.URL("github", "1-a"), "").is(200, `"delivered":[]`)
 	c.show(run).is(200, `"heard":"abc"`)

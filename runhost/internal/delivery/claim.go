@@ -30,7 +30,7 @@ func (f *fanIn) claimWith(ctx context.Context, gates []openGate, with store.Chan
 		return api.Outcome{}, err
 	}
 	err = f.commit(ctx, b, gates, func() store.Change {
-		b.outcome.Why = f.why(b.outcome)
+		f.explain(&b.outcome)
 		change := f.record(api.LineDelivered, b.outcome, with)
 		change.Add(f.expectOnly(gates))
 		return change

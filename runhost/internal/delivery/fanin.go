@@ -119,10 +119,10 @@ func columns(keys []slotKey) (listeners []string, digests [][]byte) {
 	return listeners, digests
 }
 
-// why explains a finished delivery that moved nothing.
-func (f *fanIn) why(outcome api.Outcome) string {
+// explain says why a finished delivery moved nothing, if it did not.
+func (f *fanIn) explain(outcome *api.Outcome) {
 	if len(outcome.Delivered) > 0 || slices.ContainsFunc(outcome.Sources, func(t api.Triggered) bool { return t.Verdict == api.VerdictStarted }) {
-		return ""
+		return
 	}
 	var reasons []string
 	add := func(format string, args ...any) { reasons = append(reasons, fmt.Sprintf(format, args...)) }
@@ -135,6 +135,7 @@ func (f *fanIn) why(outcome api.Outcome) string {
 	case outcome.Ignored > 0:
 		add("`if` was false at each Gate that heard it, or that Gate had taken it before")
 	case len(f.keeping()) > 0:
+		outcome.Kept = true
 		add("no Gate with the key %.200q is open, and it is kept for one that opens later", f.keeping()[0].key)
 	case len(f.keyed) > 0:
 		add("no Gate with the key %.200q is open", f.keyed[0].key)
@@ -150,5 +151,5 @@ func (f *fanIn) why(outcome api.Outcome) string {
 	if len(reasons) == 0 {
 		add("no handler hears %s's %q", f.row.Kind, f.row.Key)
 	}
-	return strings.Join(reasons, "; ")
+	outcome.Why = strings.Join(reasons, "; ")
 }

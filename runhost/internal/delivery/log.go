@@ -53,6 +53,9 @@ func (d Door) readLog(r *service.Request) (api.HookLog, error) {
 			if err != nil {
 				return log, err
 			}
+			if line.Detail != "" {
+				outcome.Why, outcome.Kept = "", false // A Gate has taken it since.
+			}
 			line.Outcome, line.Detail = &outcome, cmp.Or(line.Detail, outcome.Why)
 		}
 		log.Lines = append(log.Lines, line)

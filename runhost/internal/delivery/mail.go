@@ -96,7 +96,10 @@ func (d Door) offerMail(ctx context.Context, draft *step.Draft, open machine.Inv
 		if err != nil {
 			return err
 		}
-		_, _ = e.give(draft, open) // One that the Gate ignores or refuses is passed over.
+		// One that the Gate ignores or refuses is passed over.
+		if _, err := e.give(draft, open); err == nil {
+			draft.Add(store.Statement((*db.Queries).NoteLateTake, db.NoteLateTakeParams{ID: row.ID, Gate: open.Address, RunID: draft.ID}))
+		}
 	}
 	return nil
 }

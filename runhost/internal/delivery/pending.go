@@ -51,7 +51,7 @@ func (f *fanIn) resume(ctx context.Context) error {
 		}
 		err = f.commit(ctx, b, some, func() (change store.Change) {
 			if !b.outcome.Pending {
-				b.outcome.Why = f.why(b.outcome)
+				f.explain(&b.outcome)
 				change.Dropped = append(change.Dropped, f.Pending.Row(f.row.ID.String()))
 			}
 			progress.Outcome = encodeOutcome(b.outcome)

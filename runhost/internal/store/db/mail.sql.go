@@ -146,3 +146,20 @@ func (q *Queries) LockKeys(ctx context.Context, key []int64) error {
 	_, err := q.db.Exec(ctx, lockKeys, key)
 	return err
 }
+
+const noteLateTake = `-- name: NoteLateTake :exec
+UPDATE deliveries SET detail = convert_to(format('Gate "%s" of run %s took it on opening', $1::text, $2::uuid), 'UTF8')
+WHERE id IN (SELECT d.id FROM deliveries d WHERE d.id = $3 AND d.detail = '' FOR UPDATE SKIP LOCKED)
+`
+
+type NoteLateTakeParams struct {
+	Gate  string
+	RunID uuid.UUID
+	ID    uuid.UUID
+}
+
+// The note is only for the log, so it waits for no lock.
+func (q *Queries) NoteLateTake(ctx context.Context, arg NoteLateTakeParams) error {
+	_, err := q.db.Exec(ctx, noteLateTake, arg.Gate, arg.RunID, arg.ID)
+	return err
+}

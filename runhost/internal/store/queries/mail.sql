@@ -27,3 +27,8 @@ INSERT INTO takes (run_id, origin) SELECT unnest(@run_id::uuid[]), unnest(@origi
 
 -- name: HasTaken :one
 SELECT EXISTS (SELECT 1 FROM takes WHERE run_id = @run_id AND origin = @origin);
+
+-- name: NoteLateTake :exec
+-- The note is only for the log, so it waits for no lock.
+UPDATE deliveries SET detail = convert_to(format('Gate "%s" of run %s took it on opening', @gate::text, @run_id::uuid), 'UTF8')
+WHERE id IN (SELECT d.id FROM deliveries d WHERE d.id = @id AND d.detail = '' FOR UPDATE SKIP LOCKED);

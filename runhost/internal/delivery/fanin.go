@@ -24,6 +24,8 @@ type fanIn struct {
 	// keyed lists the keys that handlers compute, and unkeyed the listeners whose every Gate is asked.
 	keyed   []slotKey
 	unkeyed []string
+	// badKey is why a handler could compute no key.
+	badKey error
 	// closedTo names the Workflows that hear the event and that the Hook may not answer.
 	closedTo []string
 }
@@ -69,7 +71,8 @@ func (f *fanIn) listen(live *assembly.Assembly, workflow string) {
 			continue
 		}
 		id := step.ListenerID(workflow, listener.ID)
-		keys, all := listener.Keys(f.heard)
+		keys, all, failed := listener.Keys(f.heard)
+		f.badKey = cmp.Or(f.badKey, failed)
 		if all {
 			f.unkeyed = append(f.unkeyed, id)
 		}
@@ -116,10 +119,10 @@ func columns(keys []slotKey) (listeners []string, digests [][]byte) {
 	return listeners, digests
 }
 
-// why explains a finished delivery that moved nothing.
-func (f *fanIn) why(outcome api.Outcome) string {
+// explain says why a finished delivery moved nothing, if it did not.
+func (f *fanIn) explain(outcome *api.Outcome) {
 	if len(outcome.Delivered) > 0 || slices.ContainsFunc(outcome.Sources, func(t api.Triggered) bool { return t.Verdict == api.VerdictStarted }) {
-		return ""
+		return
 	}
 	var reasons []string
 	add := func(format string, args ...any) { reasons = append(reasons, fmt.Sprintf(format, args...)) }
@@ -132,11 +135,15 @@ func (f *fanIn) why(outcome api.Outcome) string {
 	case outcome.Ignored > 0:
 		add("`if` was false at each Gate that heard it, or that Gate had taken it before")
 	case len(f.keeping()) > 0:
+		outcome.Kept = true
 		add("no Gate with the key %.200q is open, and it is kept for one that opens later", f.keeping()[0].key)
 	case len(f.keyed) > 0:
 		add("no Gate with the key %.200q is open", f.keyed[0].key)
 	case len(f.unkeyed) > 0:
 		add("no Gate that hears it is open")
+	}
+	if f.badKey != nil {
+		add("a handler's key failed: %.500s", f.badKey)
 	}
 	if len(f.closedTo) > 0 {
 		add("the Hook's may.answer leaves out %s", strings.Join(f.closedTo, ", "))
@@ -144,5 +151,5 @@ func (f *fanIn) why(outcome api.Outcome) string {
 	if len(reasons) == 0 {
 		add("no handler hears %s's %q", f.row.Kind, f.row.Key)
 	}
-	return strings.Join(reasons, "; ")
+	outcome.Why = strings.Join(reasons, "; ")
 }

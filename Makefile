@@ -23,7 +23,7 @@ export GOFLAGS
 
 export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build race tools runtime lint test demo bench install dist clean
+.PHONY: build race tools runtime lint test test-model demo bench install dist clean
 .NOTPARALLEL:
 
 build:
@@ -68,6 +68,11 @@ test: tools build race lint
 		(cd $$module && go test -race -count=1 -timeout 30m ./...) || failed="$$failed $$module"; \
 	done; \
 	if [ -n "$$failed" ]; then echo "Tests failed in:$$failed"; exit 1; fi
+
+# A Turn on a real model, which it downloads. It is no part of `make test`.
+test-model: runtime build
+	@scripts/test-model.sh
+	JR2_TEST_MODEL="$(CURDIR)/.tools/model.gguf" go -C e2e test -count=1 -v -run TestARealModel .
 
 demo bench: runtime build
 	go -C e2e run ./cmd/$@ $(ARGS)

@@ -54,6 +54,9 @@ func TestTheDocumentHasEachPublicRouteAndItsScopes(t *testing.T) {
 		if scopes, _ := op.Extensions["x-jr2-scopes"].([]any); fmt.Sprint(scopes) != fmt.Sprint(route.Scopes) {
 			t.Errorf("%s has the scopes %v, want %v", route, scopes, route.Scopes)
 		}
+		if accepted := op.Responses.Status(202) != nil && op.Responses.Status(200) == nil; accepted != (route == api.SteerAgent) {
+			t.Errorf("%s answers 202 = %v", route, accepted)
+		}
 		if open := len(*op.Security) == 0; open != (route.Access == api.Open) {
 			t.Errorf("%s needs no token = %v", route, open)
 		}

@@ -48,20 +48,20 @@ func Mount(ctx context.Context, s *service.Service, timing Timing) error {
 }
 
 func (h *hub) followRun(w http.ResponseWriter, r *service.Request) error {
-	return h.followWhole(w, r, nil)
-}
-
-// followWhole serves a feed that needs the read scope on its run's Workflow.
-func (h *hub) followWhole(w http.ResponseWriter, r *service.Request, at seat) error {
-	first, leave, err := h.join(r.Context(), subject{run: r.Var("run")}, at)
+	first, leave, err := h.joinAdmitted(r)
 	defer leave()
 	if err != nil {
 		return err
 	}
-	if err := r.Admit(first.workflow); err != nil {
-		return err
-	}
 	return h.stream(w, r, first, wholeView)
+}
+
+// joinAdmitted joins the topic of r's run, and fails unless r has its scope on that run's Workflow.
+func (h *hub) joinAdmitted(r *service.Request) (first *batch, leave func(), err error) {
+	if first, leave, err = h.join(r.Context(), subject{run: r.Var("run")}, nil); err == nil {
+		err = r.Admit(first.workflow)
+	}
+	return first, leave, err
 }
 
 // observeRun gives one answer for a run that is unknown, ended or of another Workflow, so that a
@@ -92,8 +92,18 @@ func (h *hub) followConversation(w http.ResponseWriter, r *service.Request) erro
 	if err != nil || after < 0 {
 		return api.Errorf(http.StatusBadRequest, "after must be the seq of an entry")
 	}
+	// The scope comes first, so that a 404 tells a stranger nothing of which conversations the run has.
+	_, leave, err := h.joinAdmitted(r)
+	if leave(); err != nil {
+		return err
+	}
 	query := api.ConversationFeedQuery{Run: r.Var("run"), Conversation: r.Var("conversation"), Cursor: after}
-	return h.followWhole(w, r, &conversationSource{runhost: h.service.Wire(), query: query})
+	first, leave, err := h.join(r.Context(), subject{run: query.Run}, &conversationSource{runhost: h.service.Wire(), query: query})
+	defer leave()
+	if err != nil {
+		return err
+	}
+	return h.stream(w, r, first, wholeView)
 }
 
 func notFound(err error) bool {

@@ -96,7 +96,7 @@ func (s *conversationSource) next(ctx context.Context) (page, error) {
 		return page{}, err
 	}
 	s.query.Cursor = feed.Cursor
-	return page{workflow: feed.Workflow, frames: feed.Frames, more: feed.More, ended: feed.Ended}, nil
+	return page{frames: feed.Frames, more: feed.More, ended: feed.Ended}, nil
 }
 
 func (*conversationSource) rest() time.Duration { return 0 }

@@ -46,6 +46,13 @@ var statuses = map[string][len(credentials)]int{
 	"GET /gates":                           {401, 401, 401, 403, 200, 200, 200, 200},
 	"POST /runs/{run}/gates/{gate}/events": {401, 401, 401, 403, 403, 403, 200, 200},
 
+	// merger has no Agent, so a Caller that is let in finds none.
+	"GET /runs/{run}/agents":                              {401, 401, 401, 403, 403, 403, 200, 200},
+	"POST /runs/{run}/steering":                           {401, 401, 401, 403, 403, 403, 409, 409},
+	"GET /runs/{run}/conversations":                       {401, 401, 401, 403, 403, 403, 200, 200},
+	"GET /runs/{run}/conversations/{conversation}":        {401, 401, 401, 403, 403, 403, 404, 404},
+	"GET /runs/{run}/conversations/{conversation}/events": {401, 401, 401, 403, 403, 403, 404, 404},
+
 	// No bearer stands in for a delivery's signature.
 	"POST /hooks/{hook}": {401, 401, 401, 401, 401, 401, 401, 401},
 	"GET /hooks/{hook}":  {401, 401, 401, 403, 403, 403, 403, 200},
@@ -75,12 +82,15 @@ func (w *world) holders(issuer *system.Issuer, credential string) map[string]sys
 func (w *world) try(c system.Client, route *api.Route, run string) int {
 	w.t.Helper()
 	path := strings.NewReplacer(
-		"{workflow}", "merger", "{run}", run, "{gate}", "review", "{hook}", "github", "{delivery}", "delivery-1",
+		"{workflow}", "merger", "{run}", run, "{gate}", "review", "{hook}", "github", "{delivery}", "delivery-1", "{conversation}", "none",
 	).Replace(route.Path)
 	if route == api.ResolveRun {
 		path += "?prefix=" + run[:8]
 	}
-	body := map[*api.Route]string{api.AnswerGate: `{"type": "approve"}`, api.CancelRun: `{"type": "CANCEL"}`, api.PostDelivery: "{}"}[route]
+	body := map[*api.Route]string{
+		api.AnswerGate: `{"type": "approve"}`, api.CancelRun: `{"type": "CANCEL"}`, api.PostDelivery: "{}",
+		api.SteerAgent: `{"agent": "none", "text": "Hello."}`,
+	}[route]
 	status, err := c.Status(w.t.Context(), route.Method, path, body)
 	check(w.t, err)
 	return status

@@ -13,7 +13,7 @@ callers:
     other-gate:
       may: &other-gate { answer: [{ workflow: merger, gates: [signing] }] }
     right:
-      may: &right { start: [merger], read: [merger], answer: [{ workflow: merger, gates: [review] }], cancel: [merger] }
+      may: &right { start: [merger], read: [merger], answer: [{ workflow: merger, gates: [review] }], cancel: [merger], steer: [merger] }
   issuers:
     - issuer: https://id.example.com
       audience: jr2

@@ -28,7 +28,7 @@ var sessionSettings = map[string]string{
 	// Both are shorter than a lease, so a stalled replica cannot block the one that takes over.
 	"lock_timeout":                        "2s",
 	"idle_in_transaction_session_timeout": "2s",
-	// Every query is an index look-up. Plan each once, and never for a table that was small then.
+	// Every query is an index look-up. Plan each seldom, and never as a scan of a table that is small now.
 	"plan_cache_mode":  "force_generic_plan",
 	"enable_seqscan":   "off",
 	"enable_hashjoin":  "off",
@@ -63,6 +63,7 @@ func Open(ctx context.Context, s *service.Service) (*Store, error) {
 		return nil, fmt.Errorf("migrate the database: %w", err)
 	}
 	maps.Copy(settings.ConnConfig.RuntimeParams, sessionSettings)
+	settings.PrepareConn = replan
 	pool, err := pgxpool.NewWithConfig(ctx, settings)
 	if err != nil {
 		return nil, err

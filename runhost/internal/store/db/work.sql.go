@@ -11,7 +11,7 @@ import (
 const claimWork = `-- name: ClaimWork :many
 WITH due AS MATERIALIZED (
     SELECT w.id, w.due_at FROM work w
-    WHERE w.kind = $2::text AND w.due_at <= now()
+    WHERE w.kind = $2::text AND w.due_at > 'epoch' AND w.due_at <= now()
     ORDER BY w.due_at
     LIMIT $3::bigint
     FOR UPDATE SKIP LOCKED
@@ -70,7 +70,7 @@ func (q *Queries) FinishWork(ctx context.Context, arg FinishWorkParams) error {
 }
 
 const nextWork = `-- name: NextWork :one
-SELECT due_at FROM work WHERE kind = $1 ORDER BY due_at LIMIT 1
+SELECT due_at FROM work WHERE kind = $1 AND due_at > 'epoch' ORDER BY due_at LIMIT 1
 `
 
 func (q *Queries) NextWork(ctx context.Context, kind string) (time.Time, error) {
@@ -106,15 +106,18 @@ WITH held AS MATERIALIZED (
     SELECT unnest($2::text[]) AS id, unnest($3::bigint[]) AS lease
 ),
 free AS MATERIALIZED (
-    SELECT w.id FROM work w JOIN held ON w.id = held.id AND w.lease = held.lease
-    WHERE w.kind = $1::text
-    FOR UPDATE OF w SKIP LOCKED
+    SELECT mine.id FROM held CROSS JOIN LATERAL (
+        SELECT w.id FROM work w WHERE w.kind = $1::text AND w.id = held.id AND w.lease = held.lease
+        FOR UPDATE SKIP LOCKED
+    ) mine
 ),
 renewed AS (
     UPDATE work SET due_at = now() + $4::interval
-    WHERE work.kind = $1::text AND work.id IN (SELECT id FROM free)
+    WHERE work.kind = $1::text AND work.id = ANY(ARRAY(SELECT id FROM free))
 )
-SELECT w.id, w.lease FROM work w JOIN held ON w.id = held.id AND w.lease = held.lease WHERE w.kind = $1::text
+SELECT mine.id, mine.lease FROM held CROSS JOIN LATERAL (
+    SELECT w.id, w.lease FROM work w WHERE w.kind = $1::text AND w.id = held.id AND w.lease = held.lease OFFSET 0
+) mine
 `
 
 type RenewWorkParams struct {

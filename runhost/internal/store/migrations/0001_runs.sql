@@ -95,7 +95,8 @@ CREATE TABLE work (
     lease  bigint NOT NULL,
     PRIMARY KEY (kind, id)
 ) WITH (autovacuum_vacuum_scale_factor = 0.02);
-CREATE INDEX work_by_due ON work (kind, due_at);
+-- Partial only so that a look-up by id, planned while the table is empty, cannot choose it.
+CREATE INDEX work_by_due ON work (kind, due_at) WHERE due_at > 'epoch';
 
 -- The Hooks' log. A claimed line is also what makes a later copy a repeat.
 CREATE TABLE deliveries (

@@ -39,11 +39,13 @@ func (a *actor) selectFor(event string, from *def.State, reaches reach) ([]*def.
 // What a state's own party may send, no other may send in its place. Else the
 // right to answer one Gate would pass every open Gate with an event of that name.
 func (a *actor) offers(s *def.State, event string, from *def.State, reaches reach) (offered []*def.Transition, err error) {
-	reserved := from != nil && from != s && slices.ContainsFunc(s.Invokes, func(other *def.Invoke) bool {
-		return slices.Contains(other.Accepts, event)
-	})
+	reserved := from != nil && from != s && awaits(s, event)
 	if reserved && !from.Below(s) {
 		return nil, nil
+	}
+	if from != nil && !from.Within(s) && !s.Below(from) {
+		// In another region, a state's handler also serves the parties below it.
+		reserved = slices.ContainsFunc(a.activeBelow(s), func(below *def.State) bool { return awaits(below, event) })
 	}
 	for _, child := range a.activeBelow(s) {
 		if child.Parent == s {
@@ -58,6 +60,11 @@ func (a *actor) offers(s *def.State, event string, from *def.State, reaches reac
 		return a.firstEnabled(h.Transitions)
 	}
 	return offered, nil
+}
+
+// awaits reports whether a Gate or Agent that s invokes may send the event.
+func awaits(s *def.State, event string) bool {
+	return slices.ContainsFunc(s.Invokes, func(party *def.Invoke) bool { return slices.Contains(party.Accepts, event) })
 }
 
 // selectAlways gives the enabled always transitions: for each active leaf its

@@ -107,9 +107,24 @@ func (c *call) atRest() bool {
 }
 
 // reaches keeps a pick from the handlers of a Gate or another Agent, which may
-// listen for an event of the same name.
-func (c *call) reaches(_ *def.State, h *def.Handler) bool {
-	return h.Owner == nil || h.Owner == c.invoke.State || !c.isTurn()
+// listen for an event of the same name, and a Gate's answer from an Agent's.
+func (c *call) reaches(s *def.State, h *def.Handler) bool {
+	home := c.invoke.State
+	switch {
+	case h.Owner == home:
+		return true
+	case !c.isTurn():
+		return h.Owner == nil || slices.ContainsFunc(h.Owner.Invokes, isGate)
+	case h.Owner != nil:
+		return false
+	}
+	// With no owner it belongs to the parties below it, open or not.
+	return home.Within(s) || !slices.ContainsFunc(c.owner.m.States[s.Index:s.End], func(below *def.State) bool { return awaits(below, h.Event) })
+}
+
+func isGate(invoke *def.Invoke) bool {
+	_, ok := invoke.Slot.(slot.Party)
+	return ok
 }
 
 func (st *step) pick(ev Pick) (func() error, error) {

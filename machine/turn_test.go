@@ -203,6 +203,68 @@ states:
 	h.wantText([]any{h.s.Status, h.s.Fault}, "[error workflows/w.yaml:11:46: no transition takes the agent.fault of peer: lost]")
 }
 
+func TestNoOtherRegionPassesAGateByTheStateAboveIt(t *testing.T) {
+	t.Parallel()
+	h := start(t, bots+`
+events: {approve: {}}
+type: parallel
+states:
+  writing:
+    invoke: {src: bot, input: {prompt: one}}
+    on: {approve: {actions: {emit: {type: picked}}}, agent.fault: {}}
+  editing:
+    invoke: {src: gate, id: editor}
+    on: {approve: {actions: {emit: {type: edited}}}}
+  paying:
+    initial: review
+    states:
+      review:
+        on: {approve: paid}
+        initial: soon
+        states:
+          soon: {after: {1s: open}}
+          open: {invoke: {src: gate, id: payer}}
+      paid: {entry: {emit: {type: paid}}}
+`)
+	h.pick("writing", "approve")
+	h.want("before the Gate opens", h.work.Emitted, `[{"type":"picked"}]`)
+	h.step(machine.Timeout{})
+	h.pick("writing", "approve")
+	h.want("a pick", h.work.Emitted, `[{"type":"picked"}]`)
+	h.answer("editor", "approve")
+	h.want("another Gate's answer", h.work.Emitted, `[{"type":"edited"}]`)
+	h.answer("payer", "approve")
+	h.want("its own answer", h.work.Emitted, `[{"type":"paid"}]`)
+}
+
+func TestAnAnswerThatItsGuardRefusesIsNoPick(t *testing.T) {
+	t.Parallel()
+	h := start(t, bots+`
+events: {ask: {}, ok: {}}
+initial: a
+states:
+  a:
+    invoke: {src: bot, input: {prompt: one}}
+    on: {agent.fault: {}}
+    initial: drafting
+    states:
+      drafting:
+        on: {ask: .asking, ok: "#w.sent"}
+        initial: rest
+        states:
+          rest: {}
+          asking:
+            invoke: {src: gate, id: review}
+            on: {ok: {guard: "event.sender.name == 'reviewer-2'", target: rest}}
+  sent: {type: final}
+`)
+	h.pick("a", "ask")
+	err := h.try(machine.Send{From: h.live("review").ID, Type: "ok", Sender: object{"name": "reviewer-1"}})
+	if _, refused := errors.AsType[*machine.RefusedError](err); !refused {
+		t.Errorf("got %v and a run that is %s, want a refusal", err, h.s.Status)
+	}
+}
+
 func TestEachChildMachineHasItsOwnConversation(t *testing.T) {
 	t.Parallel()
 	h := start(t, `

@@ -15,6 +15,8 @@ const (
 	keptTokens = 20000
 	// keptBytes lets what stays, images and all, be stored in one sync.
 	keptBytes = api.MaxTurnSync / 2
+	// compactBytes is for images, which fill a provider's largest request long before its window.
+	compactBytes = 24 << 20
 	// summaryTries is one request and two retries.
 	summaryTries = 3
 )
@@ -46,7 +48,7 @@ func room(limits config.Limits) int64 {
 // model has answered since the last.
 func (c *Conversation) Plan(limits config.Limits) *Compaction {
 	room := room(limits)
-	if room <= 0 || c.Tokens <= room {
+	if room <= 0 || c.Tokens == 0 || c.Tokens <= room && c.size <= compactBytes {
 		return nil
 	}
 	cut := c.cut(room)

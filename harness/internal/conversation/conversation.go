@@ -18,6 +18,12 @@ const Format = 1
 // ErrNewer reports a conversation that a later release wrote.
 var ErrNewer = errors.New("the conversation is in a newer format")
 
+// maxSize bounds a conversation's messages, which a harness holds in memory and loads in one answer.
+const maxSize = 64 << 20
+
+// ErrTooLarge reports a conversation that is [Conversation.TooLarge].
+var ErrTooLarge = fmt.Errorf("the conversation holds more than %d MiB", maxSize>>20)
+
 // Record is the State of one entry: one change to a [Conversation].
 type Record struct {
 	Format int `json:"format"`
@@ -66,6 +72,8 @@ type Conversation struct {
 	Open []OpenCall
 	// Tokens is the size of the next request, or 0 if no answer has come since the Opening.
 	Tokens int64
+	// size is the bytes of Messages.
+	size int
 }
 
 // OpenCall is a call with no result.
@@ -130,6 +138,7 @@ func (c *Conversation) add(m model.Message) {
 	}
 	picked := false
 	for _, part := range m.Parts {
+		c.size += len(part.Text)
 		if part.Kind == model.Call {
 			tool, _ := c.Tool(part.Name)
 			c.Open = append(c.Open, OpenCall{Part: part, LatePick: picked && tool.IsPick()})
@@ -137,6 +146,9 @@ func (c *Conversation) add(m model.Message) {
 		}
 	}
 }
+
+// TooLarge reports whether the conversation may grow no more.
+func (c *Conversation) TooLarge() bool { return c.size > maxSize }
 
 // Stopped reports whether the model has had the last word.
 func (c *Conversation) Stopped() bool {

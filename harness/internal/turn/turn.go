@@ -58,6 +58,8 @@ func (t *turn) step(ctx context.Context) error {
 		return t.begin(ctx)
 	case t.Budget > 0 && spent > t.Budget:
 		return t.overBudget(spent)
+	case t.TooLarge():
+		return conversation.ErrTooLarge
 	case len(t.Open) > 0:
 		return t.advance(ctx, t.Open[0])
 	case t.surface.Outstanding:

@@ -230,8 +230,12 @@ func (w *world) forgeries() {
 func (w *world) sizes() {
 	run := w.listen("large")
 	commit := `{"id":"c","message":"` + strings.Repeat("m", 1000) + `"},`
-	w.deliver(system.GitHub{Hook: "github", Secret: githubSecret, Event: "push", ID: "large",
-		Payload: `{"ref":"large","commits":[` + strings.Repeat(commit, 24<<20/len(commit)+1) + `{}]}`})
+	body := `{"ref":"large","commits":[` + strings.Repeat(commit, 24<<20/len(commit)+1) + `{}]}`
+	// The race detector can make this outlast Envoy's wait, and it must land all the same.
+	reply := w.post(w.stranger().AsGitHub(githubSecret, "push", "large", body), "github", body)
+	if reply.Status != http.StatusOK && reply.Status != http.StatusGatewayTimeout {
+		w.t.Fatalf("24 MiB were answered with %+v", reply)
+	}
 	w.done(run)
 
 	// Neither body is ever finished, so each answer shows that the door did not wait for the rest.

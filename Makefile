@@ -59,15 +59,13 @@ lint: $(LINT) $(SQLC)
 	done
 	cd runhost && ../$(SQLC) diff
 
-# One module at a time, since many tests start servers. A failure does not hide the later modules.
+# The whole-system tests run last and alone, since they keep both cores busy.
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 test: export RAPID_SEED ?= 1
 test: export JR2_BIN := $(BIN)/race
 test: tools build race lint
-	@failed=; for module in $(MODULES); do \
-		(cd $$module && go test -race -count=1 -timeout 30m ./...) || failed="$$failed $$module"; \
-	done; \
-	if [ -n "$$failed" ]; then echo "Tests failed in:$$failed"; exit 1; fi
+	go test -race -count=1 -timeout 20m $(patsubst %,./%/...,$(filter-out e2e,$(MODULES)))
+	go test -race -count=1 -timeout 20m ./e2e/...
 
 # A Turn on a real model, which it downloads. It is no part of `make test`.
 test-model: runtime build

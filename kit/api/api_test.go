@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -30,7 +31,7 @@ func TestEveryRouteHasAWholeRule(t *testing.T) {
 			t.Errorf("%s: a route has scopes if and only if it is Scoped", id)
 		case (route.Access == api.Internal) != (len(route.From) > 0):
 			t.Errorf("%s: a route names its callers if and only if it is Internal", id)
-		case route.Method != "GET" && route.MaxBody == 0:
+		case route.Method != http.MethodGet && route.MaxBody == 0:
 			t.Errorf("%s has no body limit", id)
 		case route.Access != api.Internal && route.Access != api.Nobody && route.Answer == nil && !route.Stream:
 			t.Errorf("%s has no Answer for the OpenAPI document; give it that, and its Body and Query", id)
@@ -115,8 +116,8 @@ func fill(v reflect.Value) {
 	}
 	switch v.Kind() {
 	case reflect.Struct:
-		for i := range v.NumField() {
-			fill(v.Field(i))
+		for _, field := range v.Fields() {
+			fill(field)
 		}
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -182,8 +183,8 @@ func (s *Service) close() {
 	}
 	s.cancel()
 	s.loops.Wait()
-	for i := len(s.closers) - 1; i >= 0; i-- {
-		s.closers[i]()
+	for _, cleanUp := range slices.Backward(s.closers) {
+		cleanUp()
 	}
 }
 

@@ -126,7 +126,7 @@ func (f *fleet) all(what, token string, want int) {
 
 // withHeader gives a token another header, and keeps its signature.
 func withHeader(token string, header claims) string {
-	return issuertest.Segment(header) + token[strings.Index(token, "."):]
+	return issuertest.Segment(header) + strings.TrimLeftFunc(token, func(r rune) bool { return r != '.' })
 }
 
 func TestThreeReplicasFetchKeysOnce(t *testing.T) {

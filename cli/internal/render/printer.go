@@ -12,17 +12,20 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 )
 
-// Printer writes to one stream.
+// Printer writes to one stream. It is safe for concurrent use, and never mixes two lines.
 type Printer struct {
 	w        io.Writer
 	terminal bool
 	colour   bool
-	err      error
+
+	mu  sync.Mutex
+	err error
 }
 
 // New returns a Printer for w. It uses colour only on a terminal, and honours NO_COLOR.
@@ -36,7 +39,11 @@ func New(w io.Writer) *Printer {
 func (p *Printer) Terminal() bool { return p.terminal }
 
 // Err returns the first failure to write.
-func (p *Printer) Err() error { return p.err }
+func (p *Printer) Err() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.err
+}
 
 // JSON writes one value on one line: the bytes as they are for a program, and inert for a person.
 func (p *Printer) JSON(raw json.RawMessage) {
@@ -72,6 +79,8 @@ func compact(raw json.RawMessage) string {
 }
 
 func (p *Printer) write(s string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.err == nil {
 		_, p.err = io.WriteString(p.w, s)
 	}

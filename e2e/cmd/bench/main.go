@@ -1,6 +1,6 @@
 // Bench measures workloads through Envoy, on a `jr2 dev` with default settings.
 //
-// Its arguments name the workloads; with none it runs them all. A new one is a file beside
+// Its arguments name the workloads; with none it runs all but the soak. A new one is a file beside
 // approval.go, and an entry in workloads.
 package main
 
@@ -32,10 +32,15 @@ type workload struct {
 	compare func(context.Context, time.Duration) error
 }
 
-var workloads = []workload{approval, check, delivery, flood, forgeries, broker, turns}
+var workloads = []workload{approval, steps10, timers, check, delivery, flood, forgeries, broker, turns}
+
+var (
+	rounds     = flag.Int("rounds", 3, "how many turns each side of a comparison gets")
+	profileDir = flag.String("profile", "", "save each service's CPU profile of each measurement in this `folder`")
+)
 
 func main() {
-	duration := flag.Duration("duration", 10*time.Second, "how long to measure each level of concurrency")
+	duration := flag.Duration("duration", 4*time.Second, "how long each measurement lasts")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, flag.Args(), *duration)
@@ -47,17 +52,22 @@ func main() {
 }
 
 func run(ctx context.Context, names []string, duration time.Duration) error {
-	if duration <= 0 {
-		return errors.New("-duration must be above zero")
+	if duration <= 0 || *rounds <= 0 {
+		return errors.New("-duration and -rounds must be above zero")
 	}
 	chosen, err := choose(names)
 	if err != nil {
 		return err
 	}
+	fmt.Printf("Each measurement lasts %s, with everything on this machine's %d cores.\n", duration, runtime.NumCPU())
+	defer reportTargets()
 	for _, w := range chosen {
-		fmt.Printf("\n%s: %s\n%s at each level, with everything on this machine's %d cores.\n\n", w.name, w.summary, duration, runtime.NumCPU())
+		fmt.Printf("\n%s: %s\n\n", w.name, w.summary)
 		if err := w.bench(ctx, duration); err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
+		}
+		if n := shed.Swap(0); n > 0 {
+			fmt.Printf("%d requests got 429 or 503. Their time counts, and their runs do not.\n", n)
 		}
 	}
 	return nil
@@ -93,8 +103,9 @@ func (w workload) bench(ctx context.Context, duration time.Duration) error {
 		}
 		var results []result
 		for _, callers := range w.callers {
+			saved := profile(ctx, s, fmt.Sprint(w.name, "-", callers), duration)
 			r, err := measure(ctx, s, once, callers, duration)
-			if err != nil {
+			if err := errors.Join(err, saved()); err != nil {
 				return err
 			}
 			results = append(results, r)
@@ -104,16 +115,19 @@ func (w workload) bench(ctx context.Context, duration time.Duration) error {
 }
 
 // withSystem runs an Instance of these files for as long as use takes.
-func withSystem(ctx context.Context, files map[string]string, use func(*system.System) error) error {
-	s, stop, err := launch(ctx, files)
+func withSystem(ctx context.Context, files map[string]string, use func(*system.System) error, flags ...string) error {
+	s, stop, err := launch(ctx, files, flags...)
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(s), stop())
+	if err = assertDurable(ctx, s); err == nil {
+		err = use(s)
+	}
+	return errors.Join(err, stop())
 }
 
 // launch runs an Instance of these files until stop, which also removes it.
-func launch(ctx context.Context, files map[string]string) (s *system.System, stop func() error, _ error) {
+func launch(ctx context.Context, files map[string]string, flags ...string) (s *system.System, stop func() error, _ error) {
 	in, err := system.NewInstance()
 	if err != nil {
 		return nil, nil, err
@@ -121,8 +135,11 @@ func launch(ctx context.Context, files map[string]string) (s *system.System, sto
 	for name, text := range files {
 		err = errors.Join(err, in.Write(name, text))
 	}
+	if *profileDir != "" {
+		in.Env["JR2_PROFILE"] = "1"
+	}
 	if err == nil {
-		s, err = in.Dev(ctx)
+		s, err = in.Dev(ctx, flags...)
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, in.Remove())

@@ -4,14 +4,17 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 
 	"jr2.local/e2e/system"
+	"jr2.local/kit/api"
 )
 
 // result is one level of concurrency.
@@ -28,16 +31,22 @@ type result struct {
 
 // measure warms up connections and caches, and then keeps callers busy for duration.
 func measure(ctx context.Context, s *system.System, once func(context.Context) error, callers int, duration time.Duration) (result, error) {
-	r := result{callers: callers}
 	if _, err := load(ctx, once, callers, duration/5); err != nil {
-		return r, err
+		return result{}, err
 	}
+	r, err := observe(s, func() ([]time.Duration, error) { return load(ctx, once, callers, duration) })
+	r.callers = callers
+	return r, err
+}
+
+// observe times work, which returns the latency of each of its runs.
+func observe(s *system.System, work func() ([]time.Duration, error)) (r result, _ error) {
 	before, err := cpuSeconds(s)
 	if err != nil {
 		return r, err
 	}
 	began := time.Now()
-	if r.latencies, err = load(ctx, once, callers, duration); err != nil {
+	if r.latencies, err = work(); err != nil {
 		return r, err
 	}
 	r.elapsed = time.Since(began)
@@ -49,7 +58,7 @@ func measure(ctx context.Context, s *system.System, once func(context.Context) e
 	return r, err
 }
 
-// load has each caller do one run after another. One failed run fails it.
+// load has each caller do one run after another, and at least one. A failed run fails it.
 func load(ctx context.Context, once func(context.Context) error, callers int, duration time.Duration) ([]time.Duration, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	end := time.Now().Add(duration)
@@ -58,7 +67,7 @@ func load(ctx context.Context, once func(context.Context) error, callers int, du
 		group.Go(func() error {
 			for {
 				began := time.Now()
-				err := once(ctx)
+				err := persist(ctx, once)
 				latencies[i] = append(latencies[i], time.Since(began))
 				if err != nil || time.Now().After(end) {
 					return err
@@ -68,6 +77,36 @@ func load(ctx context.Context, once func(context.Context) error, callers int, du
 	}
 	err := group.Wait()
 	return slices.Concat(latencies...), err
+}
+
+// repeat has callers share n runs.
+func repeat(ctx context.Context, once func(context.Context) error, callers, n int) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var begun atomic.Int64
+	for range callers {
+		group.Go(func() (err error) {
+			for err == nil && begun.Add(1) <= int64(n) {
+				err = persist(ctx, once)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// shed counts the requests that an overloaded System has turned away.
+var shed atomic.Int64
+
+// persist begins a run anew for as long as overload turns it away.
+func persist(ctx context.Context, once func(context.Context) error) error {
+	for giveUp := time.Now().Add(system.Patience); ; time.Sleep(100 * time.Millisecond) {
+		err := once(ctx)
+		refusal, ok := errors.AsType[*api.Error](err)
+		if !ok || refusal.Status != http.StatusServiceUnavailable && refusal.Status != http.StatusTooManyRequests || time.Now().After(giveUp) {
+			return err
+		}
+		shed.Add(1)
+	}
 }
 
 // ticksPerSecond is Linux's USER_HZ.
@@ -96,6 +135,8 @@ func cpuSeconds(s *system.System) (map[string]float64, error) {
 			seconds[names[p.PID]] += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
 		case names[stat.PPID] != "":
 			seconds[names[stat.PPID]] += stat.CPUTime()
+		case stat.PPID == os.Getpid(): // A peer, or `jr2 dev`.
+			seconds[stat.Comm] += stat.CPUTime()
 		}
 	}
 	return seconds, errors.Join(err, listErr)

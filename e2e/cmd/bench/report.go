@@ -20,8 +20,15 @@ func report(out io.Writer, results []result) error {
 		}
 		fmt.Fprintln(table)
 	}
+	if results[0].label != "" {
+		fmt.Fprintf(table, "%-24s\t", "")
+		for _, r := range results {
+			fmt.Fprintf(table, "%s\t", r.label)
+		}
+		fmt.Fprintln(table)
+	}
 	row("callers", "%.0f", func(r result) float64 { return float64(r.callers) })
-	row("runs/s", "%.0f", func(r result) float64 { return r.runs() / r.elapsed.Seconds() })
+	row("runs/s", "%.0f", result.rate)
 	row("median, ms", "%.2f", func(r result) float64 { return r.percentile(50) })
 	row("p99, ms", "%.2f", func(r result) float64 { return r.percentile(99) })
 
@@ -47,6 +54,8 @@ func reportAdded(results []result) error {
 
 func (r result) runs() float64 { return float64(len(r.latencies)) }
 
+func (r result) rate() float64 { return r.runs() / r.elapsed.Seconds() }
+
 // percentile returns, in milliseconds, the least latency that p in 100 runs kept within.
 func (r result) percentile(p int) float64 {
 	rank := (len(r.latencies)*p + 99) / 100
@@ -58,4 +67,15 @@ func (r result) cpuPerRun(programs ...string) (milliseconds float64) {
 		milliseconds += r.cpu[name] * 1000 / r.runs()
 	}
 	return milliseconds
+}
+
+// reportCPU prints what each program spent on one step, where a run has so many.
+func reportCPU(step string, stepsPerRun float64, r result) error {
+	table := tabwriter.NewWriter(os.Stdout, 12, 0, 2, ' ', tabwriter.AlignRight)
+	programs := slices.Sorted(maps.Keys(r.cpu))
+	fmt.Fprintf(table, "%-24s\t%.3f\t\n", "CPU per "+step+", ms", r.cpuPerRun(programs...)/stepsPerRun)
+	for _, name := range programs {
+		fmt.Fprintf(table, "  %-22s\t%.3f\t\n", name, r.cpuPerRun(name)/stepsPerRun)
+	}
+	return table.Flush()
 }

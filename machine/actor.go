@@ -25,6 +25,10 @@ type actor struct {
 	timers  []timer
 	calls   []*call
 
+	frozen   map[*def.State]bool // the active states that a cleanup has interrupted
+	unasked  map[*def.State]bool // those of them that have yet to be offered its event
+	offering bool                // whether that event is being offered
+
 	event  map[string]any  // the latest one
 	queue  []queued        // raised and done events
 	guards map[string]bool // the named guards that the current guard has read

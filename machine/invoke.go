@@ -140,6 +140,9 @@ func (a *actor) finish(c *call, output any, cause error) error {
 	if cause != nil && a.exhausted() {
 		return cause
 	}
+	if a.frozen[c.invoke.State] {
+		cause = a.keepFailure(cause)
+	}
 	arms := c.invoke.OnDone
 	a.event = map[string]any{"type": c.invoke.DoneEvent(), "output": output}
 	if cause != nil {

@@ -70,10 +70,14 @@ type Settle struct {
 // Timeout fires the earliest timer, whatever the time.
 type Timeout struct{}
 
-// Cancel ends the run as [Cancelled]. No exit action runs.
-type Cancel struct{}
+// Cancel ends the run as [Cancelled], after its cleanup if it has one. During a
+// cleanup it changes nothing.
+type Cancel struct {
+	Sender map[string]any // the Caller's fields
+	Force  bool           // ends the run at once, also during a cleanup
+}
 
-// Fault ends the run as [Errored], for a defect that the host found.
+// Fault is a defect that the host found.
 type Fault struct{ Reason string }
 
 func (Send) isEvent()       {}
@@ -146,18 +150,16 @@ func Start(m *def.Machine, run Run, input any, now time.Time) (next *Snapshot, w
 		return nil, Work{}, err
 	}
 	st := newStep(run, &Snapshot{saved: saved{Run: run.ID}, Status: Active}, now)
-	st.root = st.newActor(m, nil, input)
+	st.root, st.cause = st.newActor(m, nil, input), starting{}
 	st.before.saved.Root = st.root.save()
-	defer st.survive(&next, &work)
-	next, work = st.conclude(st.root.start())
-	return next, work, nil
+	return st.play(nil)
 }
 
 // Step gives the snapshot that follows s when ev happens at now. It never
 // changes s.
 //
-// A defect is no error: Step gives s again with the status [Errored], and Work
-// that stops everything.
+// A defect is no error. Step offers s run.error, and if no state takes that it
+// gives s again with the status [Errored], and Work that stops everything.
 func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (next *Snapshot, work Work, err error) {
 	if s.Status != Active {
 		return nil, Work{}, ErrEnded
@@ -166,16 +168,28 @@ func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (next *
 	if err != nil {
 		return nil, Work{}, err
 	}
-	st.live = st.root.invocations(nil)
+	st.live, st.cause = st.root.invocations(nil), ev
+	if cancel, ok := ev.(Cancel); ok && cancel.Force {
+		next, work = st.abandon(Cancelled, s.Fault)
+		return next, work, nil
+	}
+	return st.play(nil)
+}
+
+// play takes the step's event, and then does the rest, if any, unless that event met a defect.
+func (st *step) play(rest func() error) (next *Snapshot, work Work, err error) {
 	defer st.survive(&next, &work)
 	var apply func() error
 	var sent string // the type of an event that can be refused
-	switch ev := ev.(type) {
+	switch ev := st.cause.(type) {
+	case starting:
+		apply = st.root.start
 	case Cancel:
-		next, work = st.abandon(Cancelled, "")
-		return next, work, nil
+		apply = func() error { st.cancel(ev); return nil }
 	case Fault:
 		apply = func() error { return errors.New(ev.Reason) }
+	case resuming:
+		apply = func() error { return nil }
 	case Send:
 		sent = ev.Type
 		apply, err = st.send(ev)
@@ -197,6 +211,9 @@ func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (next *
 	err = apply()
 	if sent != "" && st.nobody != "" {
 		return nil, Work{}, &RefusedError{sent, st.nobody}
+	}
+	if err == nil && rest != nil {
+		err = rest()
 	}
 	next, work = st.conclude(err)
 	return next, work, nil

@@ -12,13 +12,9 @@ import (
 // start enters the Machine's initial states, and goes on until it rests.
 func (a *actor) start() error {
 	a.event = map[string]any{"type": def.StartEvent}
-	context, err := a.eval("the context", a.m.Context)
-	if err != nil {
+	var err error
+	if a.context, err = a.initialContext(); err != nil {
 		return err
-	}
-	fields, _ := context.(map[string]any)
-	for key := range a.m.Shape.Fields {
-		a.context[key] = fields[key] // null where an optional was empty
 	}
 	if err := a.enter(a.m.Initial()); err != nil {
 		return err
@@ -27,6 +23,17 @@ func (a *actor) start() error {
 		return err
 	}
 	return a.startCalls()
+}
+
+// initialContext has every key, even beside an error.
+func (a *actor) initialContext() (map[string]any, error) {
+	filled, err := a.eval("the context", a.m.Context)
+	fields, _ := filled.(map[string]any)
+	context := make(map[string]any, len(a.m.Shape.Fields))
+	for key := range a.m.Shape.Fields {
+		context[key] = fields[key] // null where an optional was empty
+	}
+	return context, err
 }
 
 // macrostep takes transitions, then always transitions and queued events until
@@ -100,6 +107,9 @@ func (a *actor) microstep(transitions []*def.Transition) error {
 		}
 	}
 	slices.SortFunc(entered, documentOrder)
+	if a.offering {
+		a.freezeBystanders(entered, transitions)
+	}
 	return a.enter(entered)
 }
 
@@ -119,6 +129,7 @@ func (a *actor) exit(states []*def.State) error {
 		a.calls = slices.DeleteFunc(a.calls, func(c *call) bool { return c.invoke.State == s })
 		i, _ := slices.BinarySearchFunc(a.active, s, documentOrder)
 		a.active = slices.Delete(a.active, i, i+1)
+		a.thaw(s)
 	}
 	return nil
 }
@@ -145,6 +156,9 @@ func (a *actor) enter(states []*def.State) error {
 }
 
 func (a *actor) enterOne(s *def.State) error {
+	if a.frozen[s] {
+		return nil
+	}
 	if err := a.do(s, s.Entry); err != nil {
 		return err
 	}
@@ -185,7 +199,9 @@ func (a *actor) reachFinal(final *def.State) error {
 	if finished != a.m.Root {
 		return nil
 	}
-	a.done = true
+	if a.done = true; a.frozen[a.m.Root] {
+		return nil // An interrupted Machine has no output.
+	}
 	if a.m.Output == nil {
 		if a.m.Root.Type != def.Parallel {
 			a.output = output

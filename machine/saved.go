@@ -17,6 +17,8 @@ type saved struct {
 	Timed   int64                         `json:"timed,omitempty"`
 	Shared  map[string]sharedConversation `json:"shared,omitempty"`
 	Root    *savedActor                   `json:"root"`
+	Ending  *ending                       `json:"ending,omitempty"`
+	Failed  *savedEvent                   `json:"failed,omitempty"` // of a run that can be retried
 }
 
 type savedActor struct {
@@ -26,6 +28,8 @@ type savedActor struct {
 	History map[string][]string `json:"history,omitempty"`
 	Timers  []savedTimer        `json:"timers,omitempty"`
 	Calls   []savedCall         `json:"calls,omitempty"`
+	Frozen  []string            `json:"frozen,omitempty"`
+	Unasked []string            `json:"unasked,omitempty"`
 }
 
 type savedTimer struct {
@@ -58,7 +62,7 @@ func (s *savedActor) allTimers(timers []savedTimer) []savedTimer {
 }
 
 func (a *actor) save() *savedActor {
-	s := &savedActor{Input: value.Stored{V: a.input}}
+	s := &savedActor{Input: value.Stored{V: a.input}, Frozen: pathsOf(a.frozen), Unasked: pathsOf(a.unasked)}
 	if len(a.context) > 0 {
 		s.Context.V = a.context
 	}
@@ -120,6 +124,7 @@ func (a *actor) restore(s *savedActor) error {
 	}
 	slices.SortFunc(a.active, documentOrder)
 	a.active = slices.Compact(a.active)
+	a.frozen, a.unasked = a.activeAmong(s.Frozen), a.activeAmong(s.Unasked)
 	for history, paths := range s.History {
 		states, err := a.states(append([]string{history}, paths...)...)
 		if err != nil {

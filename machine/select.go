@@ -9,6 +9,9 @@ import (
 // firstEnabled gives the first transition whose guard holds, as a list of one.
 func (a *actor) firstEnabled(transitions []*def.Transition) ([]*def.Transition, error) {
 	for i, t := range transitions {
+		if a.frozen[t.Source] && !a.offering {
+			break
+		}
 		if t.Guard != nil {
 			clear(a.guards)
 			if holds, err := t.Guard.Bool(a); err != nil {

@@ -38,8 +38,8 @@ func Statuses() []string {
 // Snapshot is all that a run needs to go on. Nothing changes one once it is made.
 type Snapshot struct {
 	Status Status
-	Output any    // of a Done run; {reason, detail} of a Failed one
-	Fault  string // of an Errored run
+	Output any    // of a Done run; {reason, detail} of a Failed one, or of a cleanup that ended in a Failure
+	Fault  string // of a run that has met a defect
 
 	saved saved
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"jr2.local/machine/expr"
@@ -19,6 +18,10 @@ type step struct {
 	root   *actor
 	runVar map[string]any
 	now    time.Time
+
+	cause   Event   // what the step is for
+	ending  *ending // of a run that is cleaning up
+	handled bool    // whether any state has taken the ending's event
 
 	sender map[string]any // of a Send or a Pick
 	nobody string         // why it is refused after all
@@ -37,7 +40,7 @@ type step struct {
 func newStep(run Run, before *Snapshot, now time.Time) *step {
 	return &step{
 		before: before, now: now.UTC().Truncate(time.Microsecond), invoked: before.saved.Invoked, timed: before.saved.Timed,
-		runVar: run.Value(), shared: before.saved.Shared,
+		runVar: run.Value(), shared: before.saved.Shared, ending: before.saved.Ending, handled: before.saved.Ending != nil,
 	}
 }
 
@@ -66,14 +69,18 @@ func (st *step) exhausted() bool { return st.cost > MaxStepCost || st.microsteps
 // survive, when deferred, makes a panic end this one run and not the process.
 func (st *step) survive(next **Snapshot, work *Work) {
 	if r := recover(); r != nil {
-		*next, *work = st.abandon(Errored, fmt.Sprint("panic: ", r))
+		*next, *work = st.defect(fmt.Sprint("panic: ", r))
 	}
 }
 
 // conclude gathers the step's result. err is what no onError caught.
 func (st *step) conclude(err error) (*Snapshot, Work) {
 	next := &Snapshot{Status: Active}
-	if failure, ok := errors.AsType[*slot.Failure](err); ok {
+	if st.ending != nil {
+		if next, err = st.carryOnEnding(err); err == nil && !st.handled {
+			return st.abandon(st.ending.Status, st.ending.Fault)
+		}
+	} else if failure, ok := errors.AsType[*slot.Failure](err); ok {
 		next.Status, next.Output, err = Failed, failureFields(failure), nil
 	} else if st.root.done {
 		next.Status, next.Output = Done, st.root.output
@@ -82,10 +89,10 @@ func (st *step) conclude(err error) (*Snapshot, Work) {
 		_, err = st.root.weigh()
 	}
 	if err != nil {
-		return st.abandon(Errored, err.Error())
+		return st.defect(err.Error())
 	}
 	answered := st.release(next.Status == Active)
-	next.saved = saved{Run: st.before.saved.Run, Invoked: st.invoked, Timed: st.timed, Shared: st.shared, Root: st.root.save()}
+	next.saved = saved{Run: st.before.saved.Run, Invoked: st.invoked, Timed: st.timed, Shared: st.shared, Root: st.root.save(), Ending: st.ending}
 	var live []Invocation
 	if next.Status == Active {
 		live = st.root.invocations(nil)
@@ -97,9 +104,11 @@ func (st *step) conclude(err error) (*Snapshot, Work) {
 
 // abandon ends the run as it stood before the step.
 func (st *step) abandon(status Status, fault string) (*Snapshot, Work) {
-	// A fault can quote users' data, and the host stores it as text.
-	fault = strings.ReplaceAll(fmt.Sprintf("%.2000s", strings.ToValidUTF8(fault, "?")), "\x00", `\x00`)
-	return &Snapshot{Status: status, Fault: fault, saved: st.before.saved}, Work{Stopped: st.live, Answered: st.unanswered()}
+	next := &Snapshot{Status: status, Fault: fault, saved: st.before.saved}
+	if status == Errored {
+		next.saved.Failed = saveEvent(st.cause)
+	}
+	return next, Work{Stopped: st.live, Answered: st.unanswered()}
 }
 
 func without(all, others []Invocation) (rest []Invocation) {

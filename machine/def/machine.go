@@ -171,5 +171,17 @@ func (i *Invoke) TakesParam(name string) bool {
 // FaultEvent is the type of the event that tells of a Turn which cannot go on.
 const FaultEvent = "agent.fault"
 
+// The events that ask a Machine to clean up before its run ends.
+const (
+	CancelEvent = "run.cancel"
+	ErrorEvent  = "run.error"
+)
+
+// IsCleanup reports whether an event is [CancelEvent] or [ErrorEvent].
+func IsCleanup(event string) bool { return event == CancelEvent || event == ErrorEvent }
+
+// IsMechanism reports whether an event is one that jr2 sends and a state may handle under on.
+func IsMechanism(event string) bool { return event == FaultEvent || IsCleanup(event) }
+
 // StartEvent is the type of the event with which a Machine starts.
 const StartEvent = "run.start"

@@ -72,3 +72,12 @@ func enterBelow(entered []*State, s *State, targets []*State) []*State {
 	}
 	return enterBelow(append(entered, child), child, targets)
 }
+
+// Aims reports whether s is the transition's target, or lies above or below it.
+func (t *Transition) Aims(s *State) bool {
+	target := t.Target
+	if target != nil && target.Type == History {
+		target = target.Parent
+	}
+	return target != nil && (s.Within(target) || target.Below(s))
+}

@@ -128,6 +128,10 @@ func (cs *causes) typeOf(s *def.State, trigger def.Trigger) *expr.Type {
 	switch invoke := trigger.Invoke; {
 	case trigger.Event == def.FaultEvent:
 		t.Fields["reason"], t.Fields["agent"], t.Fields["instanceId"] = expr.String, expr.String, expr.String
+	case trigger.Event == def.CancelEvent:
+		t.Fields["interrupted"], t.Fields["sender"] = expr.ListOf(expr.String), senderType
+	case trigger.Event == def.ErrorEvent:
+		t.Fields["interrupted"], t.Fields["error"], t.Fields["cause"] = expr.ListOf(expr.String), errorType, expr.MapOf(expr.Any)
 	case trigger.Kind == def.OnEvent && cs.m.Events[trigger.Event] == nil:
 		t.Elem = expr.Any
 	case trigger.Kind == def.OnEvent:

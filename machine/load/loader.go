@@ -199,7 +199,9 @@ func (e *Env) Event(n *source.Node) *def.Event {
 	if !ok {
 		return nil
 	}
-	if e.Machine.Events[name] == nil {
+	if def.IsMechanism(name) {
+		e.Problems.Add(n.Pos, "only jr2 sends "+name, "declare an event of your own, and give it the same target")
+	} else if e.Machine.Events[name] == nil {
 		e.unknown(n.Pos, "event", name, slices.Collect(maps.Keys(e.Machine.Events)), "events")
 	}
 	return e.Machine.Events[name]

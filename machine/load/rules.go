@@ -35,6 +35,7 @@ func (c *compiler) checkRules(sound bool) {
 	c.checkAgents(sound)
 	if sound {
 		c.checkReachable()
+		c.checkCleanups()
 	}
 }
 
@@ -108,7 +109,7 @@ func actionExprs(actions []*def.Action) (exprs []*expr.Expr) {
 
 func (c *compiler) checkAccepts(invoke *def.Invoke, party slot.Party) {
 	// A misspelt key of on may be the very event that seems to be missing.
-	if slices.ContainsFunc(invoke.State.On, func(h *def.Handler) bool { return c.m.Events[h.Event] == nil && h.Event != def.FaultEvent }) {
+	if slices.ContainsFunc(invoke.State.On, func(h *def.Handler) bool { return c.m.Events[h.Event] == nil && !def.IsMechanism(h.Event) }) {
 		return
 	}
 	hint := "handle it under on, and give it the audience " + party.Audience() + " or any"

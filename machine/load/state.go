@@ -172,10 +172,13 @@ func (c *compiler) defineState(s *def.State) {
 }
 
 func (c *compiler) onKey(entry source.Entry) {
-	if c.m.Events[entry.Key] != nil || entry.Key == def.FaultEvent {
+	if c.m.Events[entry.Key] != nil || def.IsMechanism(entry.Key) {
 		return
 	}
 	known := slices.Collect(maps.Keys(c.m.Events))
+	if _, near := source.Closest(entry.Key, cleanupEvents); near || strings.HasPrefix(entry.Key, "run.") {
+		known = append(known, cleanupEvents...)
+	}
 	if c.m.HasAgents {
 		known = append(known, def.FaultEvent)
 	}

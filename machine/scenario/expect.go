@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,11 +20,12 @@ type expectation struct {
 }
 
 func (r reader) expect(n *source.Node) func(*player) error {
-	f := r.Fields(n, "status", "value", "context", "output", "fault", "gates", "requests", "agents")
+	f := r.Fields(n, "status", "ending", "value", "context", "output", "fault", "gates", "requests", "agents")
 	if n.IsNull() || n.Kind == source.Mapping && len(n.Entries) == 0 {
-		r.Add(n.Pos, "this expect names nothing", "name status, value, context, output, fault, gates, requests or agents")
+		r.Add(n.Pos, "this expect names nothing", "name status, ending, value, context, output, fault, gates, requests or agents")
 	}
 	r.OneOf(f["status"], "status", append(machine.Statuses(), noRun)...)
+	r.OneOf(f["ending"], "ending", string(machine.Cancelled), string(machine.Errored), noRun)
 	r.Text(f["fault"])
 	r.nonEmpty(f["context"], "context")
 	for _, entry := range r.Entries(f["context"]) {
@@ -76,6 +78,7 @@ func (e expectation) check(p *player) error {
 		}
 		return d.err()
 	}
+	d.compare("ending", f["ending"], cmp.Or(string(p.snapshot.Ending()), noRun))
 	view := p.snapshot.View(p.m)
 	d.compare("value", f["value"], view.Value)
 	for _, key := range f["context"].Keys() {
@@ -92,7 +95,7 @@ func (e expectation) check(p *player) error {
 	if f["requests"] != nil {
 		d.compareRequests(p, f["requests"])
 	}
-	if status, _ := f["status"].Text(); status == string(machine.Errored) || f["fault"] != nil {
+	if f["status"].Value() == string(machine.Errored) || f["ending"].Value() == string(machine.Errored) || f["fault"] != nil {
 		p.faultSeen = true
 	}
 	return d.err()

@@ -56,7 +56,7 @@ func play(m *def.Machine, sc scenario) *source.Problem {
 		}
 	}
 	for i, st := range sc.steps {
-		if p.status() != machine.Errored {
+		if !p.metDefect() {
 			at = st.pos
 		}
 		err := st.do(p)
@@ -67,7 +67,7 @@ func play(m *def.Machine, sc scenario) *source.Problem {
 			return failure(st.pos, "step %d (%s): %v%s", i+1, st.verb, err, p.faultNote())
 		}
 	}
-	if p.status() == machine.Errored && !p.faultSeen {
+	if p.metDefect() && !p.faultSeen {
 		return failure(at, "no step expects the status error%s", p.faultNote())
 	}
 	return nil
@@ -95,12 +95,19 @@ func (p *player) status() machine.Status {
 	return p.snapshot.Status
 }
 
+func (p *player) metDefect() bool {
+	return p.snapshot != nil && (p.snapshot.Fault != "" || p.status() == machine.Errored)
+}
+
 func (p *player) faultNote() string {
 	if p.snapshot == nil {
 		return p.skipped
 	}
-	if p.status() != machine.Errored || p.faultSeen {
+	if !p.metDefect() || p.faultSeen {
 		return ""
+	}
+	if p.status() != machine.Errored {
+		return "; the run met a defect: " + p.snapshot.Fault
 	}
 	return "; the run ended as error: " + p.snapshot.Fault
 }

@@ -121,7 +121,7 @@ func (r reader) scenario(n *source.Node) scenario {
 	}
 	verbs := map[string]func(*source.Node) func(*player) error{
 		"answer": r.answer, "deliver": r.deliver, "look": r.look, "pick": r.pick, "fault": r.fault,
-		"settle": r.settle, "cancel": r.cancel, "advance": r.advance, "expect": r.expect,
+		"settle": r.settle, "cancel": r.cancel, "defect": r.defect, "retry": r.retry, "advance": r.advance, "expect": r.expect,
 	}
 	names := slices.Sorted(maps.Keys(verbs))
 	for _, item := range r.List(f["steps"]) {

@@ -25,11 +25,11 @@ import (
 )
 
 // How many rows of each queue a replica works on at once. An Effect holds its place until it ends.
-const (
-	timersAtOnce     = 512
-	effectsAtOnce    = 10_000
-	deliveriesAtOnce = 256
-	looksAtOnce      = 256
+var (
+	timersAtOnce     = work.Size{All: 1024, Lane: 256}
+	effectsAtOnce    = work.Size{All: 10_000, Lane: 1000}
+	deliveriesAtOnce = work.Size{All: 256, Lane: 64}
+	looksAtOnce      = work.Size{All: 512, Lane: 128}
 )
 
 // Options are runhost's own flags.
@@ -59,8 +59,9 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		Timers:  work.NewQueue(st, "timer", timersAtOnce),
 		Effects: work.NewQueue(st, "effect", effectsAtOnce),
 		Looks:   work.NewQueue(st, "look", looksAtOnce),
-		Turns:   work.NewQueue(st, "turn", 0), // Harnesses work on these.
+		Turns:   work.NewQueue(st, "turn", work.Size{}), // Harnesses work on these.
 		Locks:   step.NewLocks(),
+		Recent:  step.NewRecent(s),
 		Wake:    feed.NewWaker(s, redis).Wake,
 	}
 	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}

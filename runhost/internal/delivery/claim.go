@@ -41,20 +41,25 @@ func (f *fanIn) claimPending(ctx context.Context, with store.Change) (api.Outcom
 	if err != nil {
 		return api.Outcome{}, nil, err
 	}
-	id := f.row.ID.String()
 	b.outcome.Pending = true
 	change := f.record(api.LinePending, b.outcome, with)
-	change.Scheduled = append(change.Scheduled, f.Pending.Leased(id))
+	task, room := f.Pending.Leased(f.row.Hook, f.row.ID.String()), f.Pending.Room(f.row.Hook) > 0
+	if !room {
+		task = f.Pending.Due(task.Lane, task.ID, f.Store.Now())
+	}
+	change.Scheduled = append(change.Scheduled, task)
 	change.Alone = true // The groups may be waiting for the very run that makes this fan-in slow.
 	if err := f.Commit(ctx, change, b.drafts...); err != nil {
 		return api.Outcome{}, nil, err
 	}
 	f.auditRefusals(ctx, b)
 	finished := make(chan struct{})
-	f.Pending.Begin(ctx, id, func(ctx context.Context, l work.Lease) error {
-		defer close(finished)
-		return f.finish(ctx, l)
-	})
+	if room {
+		f.Pending.Begin(ctx, task, func(ctx context.Context, l work.Lease) error {
+			defer close(finished)
+			return f.finish(ctx, l)
+		})
+	}
 	return b.outcome, finished, nil
 }
 

@@ -28,6 +28,8 @@ import (
 const (
 	// pause is the wait before a boot that did not answer is asked again.
 	pause = 100 * time.Millisecond
+	// maxBackOff is the longest wait before a boot that had no room is asked again.
+	maxBackOff = 5 * time.Second
 	// askTimeout outlasts the wait for an outcome that a start includes.
 	askTimeout = api.EffectWait + 5*time.Second
 )

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -25,7 +26,8 @@ type sender struct {
 	// reached is true unless it is certain that no start has reached the row's boot.
 	reached bool
 	// heard is when that boot last answered.
-	heard time.Time
+	heard   time.Time
+	backOff time.Duration
 }
 
 func (s *sender) run(ctx context.Context) error {
@@ -68,11 +70,11 @@ func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
 	case answer.State == api.EffectNever:
 		store.Sleep(ctx, pause) // The boot may be draining, which the next poll shows.
 		return nil, s.move(ctx)
+	case !s.reached && full(err):
+		return nil, s.standBack(ctx)
 	case !s.reached && (answer.State == api.EffectOtherBoot || notTaken(err)):
-		if !full(err) {
-			s.Boots.Avoid(e)
-			slog.WarnContext(ctx, "an effector did not take an Effect, so another is asked", "state", answer.State, "error", err)
-		}
+		s.Boots.Avoid(e)
+		slog.WarnContext(ctx, "an effector did not take an Effect, so another is asked", "state", answer.State, "error", err)
 		store.Sleep(ctx, pause)
 		return nil, s.move(ctx)
 	case answer.State == api.EffectOtherBoot || time.Since(s.heard) > s.LostAfter:
@@ -87,7 +89,7 @@ func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
 // notTaken reports whether a start certainly began nothing: it got no connection, or the boot refused it.
 func notTaken(err error) bool {
 	refusal, refused := errors.AsType[*api.Error](err)
-	return errors.Is(err, wire.ErrNotSent) || full(err) || refused && refusal.Status == http.StatusBadRequest
+	return errors.Is(err, wire.ErrNotSent) || refused && refusal.Status == http.StatusBadRequest
 }
 
 func full(err error) bool {
@@ -105,8 +107,20 @@ func (s *sender) lost(ctx context.Context) (map[string]any, error) {
 	return nil, s.move(ctx)
 }
 
-// move waits for a ready boot and names it in the row. Only the current lease can, so a holder that
-// was paused and overtaken cannot send the Effect to a second boot.
+// standBack waits, longer each time, while the effector has no room for the Effect's target.
+// Meanwhile the row names no boot, so that no crash can leave it in doubt.
+func (s *sender) standBack(ctx context.Context) error {
+	e := s.effect
+	e.Boot, e.Address, e.NotAfter = "", "", 0
+	if err := s.place(ctx, e); err != nil {
+		return err
+	}
+	s.backOff = min(max(2*s.backOff, pause), maxBackOff)
+	store.Sleep(ctx, s.backOff/2+rand.N(s.backOff/2))
+	return nil
+}
+
+// move waits for a ready boot and names it in the row.
 func (s *sender) move(ctx context.Context) error {
 	e := s.effect
 	for !s.Boots.Place(&e) {
@@ -114,6 +128,12 @@ func (s *sender) move(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+	return s.place(ctx, e)
+}
+
+// place writes where the Effect goes next. Only the current lease can, so a holder that was paused
+// and overtaken cannot send the Effect to a second boot.
+func (s *sender) place(ctx context.Context, e db.Effect) error {
 	e.Attempt++
 	moved, err := s.Store.MoveEffect(ctx, db.MoveEffectParams{
 		ID: e.ID, Lease: s.lease.Number, Attempt: e.Attempt, Boot: e.Boot, Address: e.Address, NotAfter: e.NotAfter, MayHaveRun: e.MayHaveRun,

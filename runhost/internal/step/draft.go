@@ -189,7 +189,7 @@ func (d *Draft) seal() (err error) {
 	case deadline.IsZero():
 		d.change.Dropped = append(d.change.Dropped, d.writer.Timers.Row(d.Info.ID))
 	default:
-		d.change.Scheduled = append(d.change.Scheduled, d.writer.Timers.Due(d.Info.ID, deadline))
+		d.change.Scheduled = append(d.change.Scheduled, d.writer.Timers.Due(d.Workflow, d.Info.ID, deadline))
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func (d *Draft) open(started machine.Invocation, opening gate.Opening) {
 		d.opened = append(d.opened, started)
 	}
 	if opening.Looks {
-		d.change.Scheduled = append(d.change.Scheduled, d.writer.Looks.Due(started.ID, d.Now))
+		d.change.Scheduled = append(d.change.Scheduled, d.writer.Looks.Due(d.Workflow, started.ID, d.Now))
 	}
 	d.change.Opened = append(d.change.Opened, row)
 	d.OpenGates++

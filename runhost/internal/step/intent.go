@@ -16,16 +16,25 @@ const (
 	EffectAborted  = "aborted"
 )
 
-// intend writes an Effect's intent, naming a boot if one is ready, under this replica's lease.
+// stopLane keeps stops from waiting behind the very Effects that they bar.
+const stopLane = "/stop"
+
+// intend writes an Effect's intent. If its slot has room, this replica leases it and names a boot.
+// Otherwise it names none, so that whoever takes it later knows that it has not been sent.
 func (d *Draft) intend(started machine.Invocation) api.EffectMark {
 	request := started.Request
 	intent := db.Effect{
 		ID: started.ID, RunID: d.ID, Slot: started.Src, Kind: request.Kind, State: EffectIntent,
 		Idempotent: request.Idempotent, TimeoutMs: request.Timeout.Milliseconds(), Request: request.Body, Trace: d.trace,
 	}
-	d.writer.Boots.Place(&intent)
+	queue, lane := d.writer.Effects, d.Workflow+"/"+started.Src
+	task := queue.Due(lane, intent.ID, d.Now)
+	if queue.Room(lane) > 0 {
+		d.writer.Boots.Place(&intent)
+		task = queue.Leased(lane, intent.ID)
+	}
 	d.change.Intents = append(d.change.Intents, intent)
-	d.change.Scheduled = append(d.change.Scheduled, d.writer.Effects.Leased(intent.ID))
+	d.change.Scheduled = append(d.change.Scheduled, task)
 	return api.EffectMark{Effect: started.ID, Slot: started.Src, Stage: api.StageStarted}
 }
 
@@ -42,7 +51,7 @@ func (d *Draft) stop(stopped machine.Invocation) api.EffectMark {
 		// It began in this same draft, so nobody has heard of it.
 		d.change.Scheduled, state = slices.Delete(d.change.Scheduled, i, i+1), EffectAborted
 	} else {
-		d.change.Scheduled = append(d.change.Scheduled, d.writer.Effects.Due(id, d.Now))
+		d.change.Scheduled = append(d.change.Scheduled, d.writer.Effects.Due(stopLane, id, d.Now))
 	}
 	d.change.Ended = append(d.change.Ended, db.Effect{ID: id, State: state})
 	return api.EffectMark{Effect: id, Slot: stopped.Src, Stage: api.StageAborted}

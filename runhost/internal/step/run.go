@@ -28,7 +28,7 @@ type Run struct {
 
 // Load reads a run, or returns a 404.
 func (w *Writer) Load(ctx context.Context, id uuid.UUID) (*Run, error) {
-	row, err := w.Store.GetRun(ctx, id)
+	row, err := w.Store.Run(ctx, id)
 	if store.NotFound(err) {
 		return nil, NoSuchRun(id.String())
 	} else if err != nil {

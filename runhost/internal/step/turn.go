@@ -69,7 +69,7 @@ func (d *Draft) wakeTurns() {
 	}
 	for _, inv := range d.State.Invocations(d.Machine) {
 		if _, ok := agent.Of(inv); ok && (slices.Contains(d.toWake, inv.ID) || len(agent.Allowed(d.Machine, d.Info, d.State, inv, d.Now)) > 0) {
-			d.change.Woken = append(d.change.Woken, d.writer.Turns.Due(inv.ID, d.Now))
+			d.change.Woken = append(d.change.Woken, d.writer.Turns.Due(d.Workflow, inv.ID, d.Now))
 		}
 	}
 }

@@ -8,6 +8,7 @@ package step
 import (
 	"bytes"
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -54,8 +55,9 @@ type Writer struct {
 	// Send begins an Effect whose intent this replica has just committed.
 	Send func(context.Context, work.Lease, db.Effect) error
 	// Wake tells the feeds that a run has stepped.
-	Wake  func(workflow string, run uuid.UUID)
-	Locks *share.Table[uuid.UUID]
+	Wake   func(workflow string, run uuid.UUID)
+	Locks  *share.Table[uuid.UUID]
+	Recent *Recent
 }
 
 // Act is one event for one run.
@@ -84,7 +86,17 @@ func (w *Writer) Apply(ctx context.Context, act Act) (after Record, err error) {
 	defer unlock()
 
 	var tried int64 // The version that the last commit built on.
+	var guess error
+	if d := w.guess(ctx, act); d != nil {
+		tried = d.base
+		if guess = w.Commit(ctx, store.Change{}, d); guess == nil {
+			return d.last, nil
+		}
+	}
 	err = store.Retry(ctx, func(doubt bool) error {
+		if errors.Is(guess, store.ErrDoubt) && !doubt {
+			return guess
+		}
 		run, err := w.Load(ctx, act.Run)
 		if err != nil {
 			return err
@@ -123,6 +135,25 @@ func (w *Writer) Apply(ctx context.Context, act Act) (after Record, err error) {
 	return after, err
 }
 
+// guess decides act on the run as this replica last left it, which saves a read. The commit fails if
+// the run has moved since, or has taken the event before. Only a commit proves the guess right, so
+// it returns nil for a refusal, and for a run that it does not have.
+func (w *Writer) guess(ctx context.Context, act Act) *Draft {
+	run := w.Recent.take(act.Run)
+	if run == nil || act.Admit != nil && act.Admit(run) != nil {
+		return nil
+	}
+	d, err := w.Draft(ctx, run)
+	if err != nil {
+		return nil
+	}
+	timers := d.Version
+	if d.Key = act.Key; act.Decide(d) != nil || !d.Stepped() || act.Key.Repeatable() && d.Version == timers {
+		return nil
+	}
+	return d
+}
+
 // Find looks for the step that took an event.
 func (w *Writer) Find(ctx context.Context, run uuid.UUID, key Key) (record Record, taken bool, err error) {
 	row, err := w.Store.FindStep(ctx, run, key.ID)
@@ -149,8 +180,12 @@ func (w *Writer) Commit(ctx context.Context, others store.Change, drafts ...*Dra
 			return err
 		}
 		others.Add(d.change)
+		others.Alone = others.Alone || w.Recent.contended(d.ID)
 	}
 	if err := w.Store.Commit(ctx, others); err != nil {
+		if errors.Is(err, store.ErrConflict) && len(drafts) == 1 {
+			w.Recent.contend(drafts[0].ID)
+		}
 		return err
 	}
 	for _, d := range drafts {
@@ -162,9 +197,11 @@ func (w *Writer) Commit(ctx context.Context, others store.Change, drafts ...*Dra
 }
 
 func (w *Writer) committed(ctx context.Context, d *Draft) {
-	for _, intent := range d.change.Intents {
-		if !d.ended(intent.ID) {
-			w.Effects.Begin(ctx, intent.ID, func(ctx context.Context, l work.Lease) error { return w.Send(ctx, l, intent) })
+	w.Recent.keep(d.Run)
+	for _, task := range d.change.Scheduled {
+		if i := slices.IndexFunc(d.change.Intents, func(e db.Effect) bool { return e.ID == task.ID }); i >= 0 && task.Lease != 0 {
+			intent := d.change.Intents[i]
+			w.Effects.Begin(ctx, task, func(ctx context.Context, l work.Lease) error { return w.Send(ctx, l, intent) })
 		}
 	}
 	for _, row := range slices.Concat(d.change.Scheduled, d.change.Woken) {

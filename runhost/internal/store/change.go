@@ -96,7 +96,9 @@ func (c *Change) queue(ctx context.Context, q *db.Queries) {
 		_ = premise(ctx, q)
 	}
 	if len(c.Stepped) > 0 {
-		_ = q.UpdateRuns(ctx, steppedColumns(slices.SortedFunc(slices.Values(c.Stepped), byID)))
+		stepped := steppedColumns(slices.SortedFunc(slices.Values(c.Stepped), byID))
+		stepped.Base = baseVersions(stepped.ID, c.Steps)
+		_ = q.UpdateRuns(ctx, stepped)
 	}
 	if len(c.Started) > 0 {
 		_ = q.InsertRuns(ctx, startedColumns(slices.SortedFunc(slices.Values(c.Started), byID)))

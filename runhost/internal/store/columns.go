@@ -1,9 +1,11 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"jr2.local/runhost/internal/store/db"
 )
@@ -17,6 +19,26 @@ func column[Row, Value any](rows []Row, field func(Row) Value) []Value {
 	}
 	return values
 }
+
+// plain gives arguments the types that pgx encodes directly. It would take a UUID through its text,
+// and these arrays through reflection.
+func plain(args []any) []any {
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case uuid.UUID:
+			args[i] = plainUUID(arg)
+		case []uuid.UUID:
+			if arg != nil {
+				args[i] = pgtype.FlatArray[pgtype.UUID](column(arg, plainUUID))
+			}
+		case [][]byte:
+			args[i] = pgtype.FlatArray[[]byte](arg)
+		}
+	}
+	return args
+}
+
+func plainUUID(id uuid.UUID) pgtype.UUID { return pgtype.UUID{Bytes: id, Valid: true} }
 
 // Blob returns b as a bytea argument: a nil slice would be sent as NULL.
 func Blob(b []byte) []byte {
@@ -36,6 +58,15 @@ func steppedColumns(runs []db.Run) db.UpdateRunsParams {
 		Reason:    column(runs, func(r db.Run) []byte { return Blob(r.Reason) }),
 		Snapshot:  column(runs, func(r db.Run) []byte { return r.Snapshot }),
 	}
+}
+
+// baseVersions gives the version from which each run's steps were computed.
+func baseVersions(runs []uuid.UUID, steps []db.Step) []int64 {
+	base := make(map[uuid.UUID]int64, len(runs))
+	for _, step := range slices.Backward(steps) {
+		base[step.RunID] = step.Seq - 1
+	}
+	return column(runs, func(run uuid.UUID) int64 { return base[run] })
 }
 
 func startedColumns(runs []db.Run) db.InsertRunsParams {
@@ -81,6 +112,7 @@ func workColumns(work []db.Work) (p db.ScheduleWorkParams) {
 	for _, w := range work {
 		p.Kind = append(p.Kind, w.Kind)
 		p.ID = append(p.ID, w.ID)
+		p.Lane = append(p.Lane, w.Lane)
 		p.DueAt = append(p.DueAt, w.DueAt)
 		p.Lease = append(p.Lease, w.Lease)
 	}

@@ -19,12 +19,9 @@ import (
 )
 
 const (
-	// While one group waits for the disk, the next is being written.
-	committers = 2
-	maxGroup   = 256
+	maxGroup = 256
 	// A group stops growing at this size.
 	maxGroupBytes = 4 << 20
-	maxWaiting    = 8192
 	commitTimeout = 10 * time.Second
 )
 
@@ -40,9 +37,13 @@ var groupSize = promauto.NewHistogram(prometheus.HistogramOpts{
 	Name: "jr2_commit_group_size", Help: "Changes that shared one commit.", Buckets: prometheus.ExponentialBuckets(1, 2, 9),
 })
 
+var errCrowded = api.Errorf(http.StatusServiceUnavailable, "too much is waiting for the database: try again")
+
+// pending is a change that waits for its group.
 type pending struct {
 	change Change
-	done   chan sent
+	result sent
+	done   chan struct{}
 }
 
 // sent is one pipeline's trip to Postgres.
@@ -58,17 +59,11 @@ type sent struct {
 func (s *Store) Commit(ctx context.Context, c Change) error {
 	var result sent
 	if !c.Alone {
-		p := &pending{c, make(chan sent, 1)}
-		select {
-		case s.commits <- p:
-		default:
-			return api.Errorf(http.StatusServiceUnavailable, "too many changes are waiting for the database: try again")
+		p := &pending{change: c, done: make(chan struct{})}
+		if !s.commits.ride(p, p.done) {
+			return errCrowded
 		}
-		select {
-		case result = <-p.done:
-		case <-s.closed:
-			return ErrDoubt
-		}
+		result = p.result
 	}
 	// A change goes alone if no group took it, or if one of a group's changes may have spoiled it.
 	if result.changes == 0 || result.changes > 1 && rolledBack(result.err) {
@@ -98,42 +93,30 @@ func classify(err error) error {
 	return nil
 }
 
-// commitGroups commits whatever has gathered while it was busy. It never waits for more, so a lone
-// step is not delayed.
-func (s *Store) commitGroups(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case first := <-s.commits:
-			group, all := s.gather(first)
-			result := s.send(ctx, all, len(group))
-			for _, p := range group {
-				p.done <- result
-			}
-		}
+func groupLength(waiting []*pending) (n int) {
+	for size := 0; n < min(len(waiting), maxGroup) && size < maxGroupBytes; n++ {
+		size += waiting[n].change.size()
 	}
+	return n
 }
 
-func (s *Store) gather(first *pending) (group []*pending, all Change) {
-	group = append(group, first)
-	all.Add(first.change)
-	for size := first.change.size(); len(group) < maxGroup && size < maxGroupBytes; {
-		select {
-		case next := <-s.commits:
-			// A lock keeps two changes apart only if they are in different transactions.
-			if slices.ContainsFunc(next.change.Locks, func(key int64) bool { return slices.Contains(all.Locks, key) }) {
-				next.done <- sent{}
-				continue
-			}
-			group = append(group, next)
-			all.Add(next.change)
-			size += next.change.size()
-		default:
-			return group, all
+func (s *Store) commitGroup(waiting []*pending) {
+	var group []*pending
+	var all Change
+	for _, p := range waiting {
+		// A lock keeps two changes apart only if they are in different transactions.
+		if slices.ContainsFunc(p.change.Locks, func(key int64) bool { return slices.Contains(all.Locks, key) }) {
+			close(p.done)
+			continue
 		}
+		group = append(group, p)
+		all.Add(p.change)
 	}
-	return group, all
+	result := s.send(context.Background(), all, len(group))
+	for _, p := range group {
+		p.result = result
+		close(p.done)
+	}
 }
 
 // send writes c in one round trip. Postgres runs a pipeline as one transaction.
@@ -141,7 +124,11 @@ func (s *Store) send(ctx context.Context, c Change, changes int) sent {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	var batch pgx.Batch
-	c.queue(ctx, db.New(pipeline{batch: &batch}))
+	q := db.New(pipeline{batch: &batch})
+	if changes > 1 {
+		_ = q.WaitBriefly(ctx)
+	}
+	c.queue(ctx, q)
 	began := time.Now()
 	err := s.pool.SendBatch(ctx, &batch).Close()
 	groupSize.Observe(float64(changes))
@@ -155,6 +142,6 @@ type pipeline struct {
 }
 
 func (p pipeline) Exec(_ context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
-	p.batch.Queue(sql, args...)
+	p.batch.Queue(sql, plain(args)...)
 	return pgconn.CommandTag{}, nil
 }

@@ -44,9 +44,9 @@ const defaultConnections = 16
 type Store struct {
 	*db.Queries
 	pool    *pgxpool.Pool
-	commits chan *pending
+	commits carpool[*pending]
+	reads   carpool[*read]
 	clock   atomic.Pointer[reading]
-	closed  <-chan struct{}
 }
 
 // Open waits for Postgres, brings its schema up to date, and ties the Store to the service's life.
@@ -70,15 +70,14 @@ func Open(ctx context.Context, s *service.Service) (*Store, error) {
 	}
 	s.OnClose(pool.Close)
 
-	store := &Store{Queries: db.New(traced{pool}), pool: pool, commits: make(chan *pending, maxWaiting), closed: ctx.Done()}
+	store := &Store{Queries: db.New(traced{pool}), pool: pool}
+	store.commits.choose, store.commits.drive = groupLength, store.commitGroup
+	store.reads.choose, store.reads.drive = readLength, store.readGroup
 	if err := store.readClock(ctx); err != nil {
 		return nil, err
 	}
 	s.Go(store.followClock)
 	s.ReadyWhen(store.reachable)
-	for range committers {
-		s.Go(store.commitGroups)
-	}
 	return store, nil
 }
 

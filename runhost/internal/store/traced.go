@@ -30,18 +30,18 @@ type traced struct{ db.DBTX }
 
 func (t traced) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
 	ctx, finish := begin(ctx, sql)
-	tag, err := t.DBTX.Exec(ctx, sql, args...)
+	tag, err := t.DBTX.Exec(ctx, sql, plain(args)...)
 	return tag, finish(err)
 }
 
 func (t traced) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
 	ctx, finish := begin(ctx, sql)
-	return tracedRow{t.DBTX.QueryRow(ctx, sql, args...), finish}
+	return tracedRow{t.DBTX.QueryRow(ctx, sql, plain(args)...), finish}
 }
 
 func (t traced) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
 	ctx, finish := begin(ctx, sql)
-	rows, err := t.DBTX.Query(ctx, sql, args...)
+	rows, err := t.DBTX.Query(ctx, sql, plain(args)...)
 	if err != nil {
 		return nil, finish(err)
 	}

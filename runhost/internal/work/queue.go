@@ -3,6 +3,9 @@
 // A row is taken by raising its lease, and its holder renews the lease while it works. If the
 // holder dies or fails, the row falls due again and any replica takes it. So a handler may run
 // twice, even at once, and must be safe to.
+//
+// Each row is in a lane, such as its Workflow. Lanes are served side by side and none can take all
+// of a replica, so a backlog in one delays no other.
 package work
 
 import (
@@ -29,7 +32,6 @@ const (
 	renewPeriod = time.Second
 	// pollPeriod bounds how late a replica sees work that another scheduled at short notice.
 	pollPeriod = 250 * time.Millisecond
-	claimPage  = 256
 	// firstLease is held by the replica that wrote the row. Later leases come from a sequence.
 	firstLease = 1
 )
@@ -56,20 +58,28 @@ type Handler func(context.Context, Lease) error
 
 // Queue holds the rows of one kind. Each kind has its own capacity, so none can starve another.
 type Queue struct {
-	kind     string
-	capacity int
-	store    *store.Store
-	wake     chan struct{}
+	kind  string
+	size  Size
+	store *store.Store
+	wake  chan struct{}
 
 	mu      sync.Mutex
 	held    map[Lease]context.CancelFunc
+	lanes   map[string]int  // how many of held each has
+	behind  map[string]bool // lanes with due rows that wait for room
 	closed  bool
 	workers sync.WaitGroup
 }
 
-// NewQueue returns the Queue of a kind, of which a replica works on at most capacity rows at once.
-func NewQueue(st *store.Store, kind string, capacity int) *Queue {
-	return &Queue{kind: kind, capacity: capacity, store: st, wake: make(chan struct{}, 1), held: map[Lease]context.CancelFunc{}}
+// Size is how many rows a replica works on at once.
+type Size struct{ All, Lane int }
+
+// NewQueue returns the Queue of a kind.
+func NewQueue(st *store.Store, kind string, size Size) *Queue {
+	return &Queue{
+		kind: kind, size: size, store: st, wake: make(chan struct{}, 1),
+		held: map[Lease]context.CancelFunc{}, lanes: map[string]int{}, behind: map[string]bool{},
+	}
 }
 
 // Serve takes due rows until the service ends.
@@ -77,10 +87,14 @@ func (q *Queue) Serve(s *service.Service, handle Handler) {
 	s.Go(func(ctx context.Context) { service.Every(ctx, renewPeriod, func() { q.renew(ctx) }) })
 	s.Go(func(ctx context.Context) {
 		defer q.close()
-		for {
-			leases, wait := q.claim(ctx, q.room())
-			for _, l := range leases {
-				q.start(context.WithoutCancel(ctx), l, handle)
+		for polled := time.Now(); ; {
+			topUp := time.Since(polled) >= pollPeriod
+			if topUp {
+				polled = time.Now()
+			}
+			rows, wait := q.claim(ctx, q.room(), q.claimRoom(topUp))
+			for _, row := range rows {
+				q.Begin(ctx, row, handle)
 			}
 			select {
 			case <-ctx.Done():
@@ -93,11 +107,13 @@ func (q *Queue) Serve(s *service.Service, handle Handler) {
 }
 
 // Due returns the row that asks any replica to see to id at a time, for a commit to write.
-func (q *Queue) Due(id string, at time.Time) db.Work { return db.Work{Kind: q.kind, ID: id, DueAt: at} }
+func (q *Queue) Due(lane, id string, at time.Time) db.Work {
+	return db.Work{Kind: q.kind, ID: id, Lane: lane, DueAt: at}
+}
 
 // Leased returns a row that this replica holds from the start. After the commit, call [Queue.Begin].
-func (q *Queue) Leased(id string) db.Work {
-	return db.Work{Kind: q.kind, ID: id, DueAt: q.store.Now().Add(Term), Lease: firstLease}
+func (q *Queue) Leased(lane, id string) db.Work {
+	return db.Work{Kind: q.kind, ID: id, Lane: lane, DueAt: q.store.Now().Add(Term), Lease: firstLease}
 }
 
 // Row names id's row, for a commit to drop.
@@ -110,14 +126,6 @@ func (q *Queue) Expect(row db.Work) {
 	}
 }
 
-// Begin works at once on a row that was committed as [Queue.Leased], with ctx's values but not its
-// end. With no room, it leaves the row to fall due.
-func (q *Queue) Begin(ctx context.Context, id string, handle Handler) {
-	if q.room() > 0 {
-		q.start(context.WithoutCancel(ctx), Lease{id, firstLease}, handle)
-	}
-}
-
 // Finish deletes a row, if the lease still holds.
 func (q *Queue) Finish(ctx context.Context, l Lease) error {
 	return q.store.FinishWork(ctx, db.FinishWorkParams{Kind: q.kind, ID: l.ID, Lease: l.Number})
@@ -125,15 +133,18 @@ func (q *Queue) Finish(ctx context.Context, l Lease) error {
 
 // Postpone gives a row up until a time, if the lease still holds.
 func (q *Queue) Postpone(ctx context.Context, l Lease, until time.Time) error {
-	defer q.Expect(q.Due(l.ID, until))
+	defer q.Expect(db.Work{Kind: q.kind, DueAt: until})
 	return q.store.PostponeWork(ctx, db.PostponeWorkParams{Kind: q.kind, ID: l.ID, Lease: l.Number, DueAt: until})
 }
 
 // Take leases due rows for a holder in another process, which must [Queue.Renew] them. It waits for
 // some, until patience or ctx ends or stop is closed.
-func (q *Queue) Take(ctx context.Context, room int, patience time.Duration, stop <-chan struct{}) []Lease {
+func (q *Queue) Take(ctx context.Context, room int, patience time.Duration, stop <-chan struct{}) (leases []Lease) {
 	for giveUp := time.After(patience); ; {
-		leases, wait := q.claim(ctx, room)
+		rows, wait := q.claim(ctx, room, func(string) int { return room })
+		for _, row := range rows {
+			leases = append(leases, Lease{row.ID, row.Lease})
+		}
 		if len(leases) > 0 {
 			return leases
 		}
@@ -163,29 +174,6 @@ func (q *Queue) Renew(ctx context.Context, leases []Lease) (kept []Lease, err er
 	return kept, err
 }
 
-// claim leases up to room rows that are due, and says how long to wait before the next claim.
-func (q *Queue) claim(ctx context.Context, room int) (leases []Lease, wait time.Duration) {
-	next, err := q.store.NextWork(ctx, q.kind)
-	if err != nil || room <= 0 {
-		return nil, pollPeriod
-	}
-	if wait := next.Sub(q.store.Now()); wait > 0 {
-		return nil, min(wait, pollPeriod)
-	}
-	rows, err := q.store.ClaimWork(ctx, db.ClaimWorkParams{Kind: q.kind, Term: Term, Page: int64(min(room, claimPage))})
-	if err != nil {
-		return nil, pollPeriod
-	}
-	if len(rows) == 0 {
-		return nil, 5 * time.Millisecond // Another replica has the row locked, or this clock is a moment ahead.
-	}
-	for _, row := range rows {
-		lateness.WithLabelValues(q.kind).Observe(max(0, q.store.Now().Sub(row.DueAt).Seconds()))
-		leases = append(leases, Lease{row.ID, row.Lease})
-	}
-	return leases, 0
-}
-
 func (q *Queue) poll() {
 	select {
 	case q.wake <- struct{}{}:
@@ -193,23 +181,20 @@ func (q *Queue) poll() {
 	}
 }
 
-func (q *Queue) room() int {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.capacity - len(q.held)
-}
-
-func (q *Queue) start(ctx context.Context, l Lease, handle Handler) {
+// Begin works on a row that this replica holds, with ctx's values but not its end.
+func (q *Queue) Begin(ctx context.Context, row db.Work, handle Handler) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed {
 		return
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	l := Lease{row.ID, row.Lease}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	q.held[l] = cancel
+	q.lanes[row.Lane]++
 	holding.WithLabelValues(q.kind).Inc()
 	q.workers.Go(func() {
-		defer q.release(l)
+		defer q.release(row.Lane, l)
 		if err := recovering(ctx, l, handle); err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "work failed, and will be tried again", "kind", q.kind, "id", l.ID, "error", err)
 		}
@@ -225,14 +210,17 @@ func recovering(ctx context.Context, l Lease, handle Handler) (err error) {
 	return handle(ctx, l)
 }
 
-func (q *Queue) release(l Lease) {
+func (q *Queue) release(lane string, l Lease) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.held[l]()
 	delete(q.held, l)
 	holding.WithLabelValues(q.kind).Dec()
-	// A queue that was full takes more once half is done, so that its claims stay large.
-	if len(q.held) == q.capacity/2 {
+	if q.lanes[lane]--; q.lanes[lane] == 0 {
+		delete(q.lanes, lane)
+	}
+	if q.behind[lane] && q.roomLocked(lane) >= q.lanes[lane] {
+		delete(q.behind, lane)
 		q.poll()
 	}
 }

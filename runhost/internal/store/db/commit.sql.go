@@ -86,7 +86,6 @@ func (q *Queries) InsertEffects(ctx context.Context, arg InsertEffectsParams) er
 }
 
 const insertRuns = `-- name: InsertRuns :exec
-
 INSERT INTO runs (id, workflow, assembly, status, version, open_gates, started_at, stepped_at, ended_at, started_by, trace, reason, snapshot)
 SELECT r.id, r.workflow, (SELECT i.assembly FROM instance i WHERE i.assembly = r.assembly), r.status, r.version,
        r.open_gates, r.at, r.at, CASE WHEN r.status <> 'active' THEN r.at END, r.started_by, r.trace, r.reason, r.snapshot
@@ -113,7 +112,6 @@ type InsertRunsParams struct {
 	Snapshot  [][]byte
 }
 
-// The statements of a commit. Each takes the rows of many steps, one array for each column.
 // A run starts only under the current Assembly: for any other the subquery is NULL, which fails.
 func (q *Queries) InsertRuns(ctx context.Context, arg InsertRunsParams) error {
 	_, err := q.db.Exec(ctx, insertRuns,
@@ -196,14 +194,15 @@ func (q *Queries) OpenGates(ctx context.Context, arg OpenGatesParams) error {
 }
 
 const scheduleWork = `-- name: ScheduleWork :exec
-INSERT INTO work (kind, id, due_at, lease)
-SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::timestamptz[]), unnest($4::bigint[])
-ON CONFLICT (kind, id) DO UPDATE SET due_at = excluded.due_at, lease = excluded.lease
+INSERT INTO work (kind, id, lane, due_at, lease)
+SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::timestamptz[]), unnest($5::bigint[])
+ON CONFLICT (kind, id) DO UPDATE SET lane = excluded.lane, due_at = excluded.due_at, lease = excluded.lease
 `
 
 type ScheduleWorkParams struct {
 	Kind  []string
 	ID    []string
+	Lane  []string
 	DueAt []time.Time
 	Lease []int64
 }
@@ -213,6 +212,7 @@ func (q *Queries) ScheduleWork(ctx context.Context, arg ScheduleWorkParams) erro
 	_, err := q.db.Exec(ctx, scheduleWork,
 		arg.Kind,
 		arg.ID,
+		arg.Lane,
 		arg.DueAt,
 		arg.Lease,
 	)
@@ -220,19 +220,24 @@ func (q *Queries) ScheduleWork(ctx context.Context, arg ScheduleWorkParams) erro
 }
 
 const updateRuns = `-- name: UpdateRuns :exec
-UPDATE runs
-SET status = r.status, version = r.version, open_gates = r.open_gates, stepped_at = r.at,
-    ended_at = CASE WHEN r.status <> 'active' THEN r.at END, reason = r.reason, snapshot = r.snapshot
-FROM (
-    SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS status, unnest($3::bigint[]) AS version,
-           unnest($4::bigint[]) AS open_gates, unnest($5::timestamptz[]) AS at,
-           unnest($6::bytea[]) AS reason, unnest($7::bytea[]) AS snapshot
-) r
-WHERE runs.id = r.id
+WITH stepped AS (
+    UPDATE runs
+    SET status = r.status, version = r.version, open_gates = r.open_gates, stepped_at = r.at,
+        ended_at = CASE WHEN r.status <> 'active' THEN r.at END, reason = r.reason, snapshot = r.snapshot
+    FROM (
+        SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS base, unnest($3::text[]) AS status,
+               unnest($4::bigint[]) AS version, unnest($5::bigint[]) AS open_gates,
+               unnest($6::timestamptz[]) AS at, unnest($7::bytea[]) AS reason, unnest($8::bytea[]) AS snapshot
+    ) r
+    WHERE runs.id = r.id AND runs.version = r.base
+    RETURNING 1
+)
+SELECT still_true(count(*) = cardinality($1::uuid[])) FROM stepped
 `
 
 type UpdateRunsParams struct {
 	ID        []uuid.UUID
+	Base      []int64
 	Status    []string
 	Version   []int64
 	OpenGates []int64
@@ -241,9 +246,11 @@ type UpdateRunsParams struct {
 	Snapshot  [][]byte
 }
 
+// Fails unless each run is still at the version that its steps were computed from.
 func (q *Queries) UpdateRuns(ctx context.Context, arg UpdateRunsParams) error {
 	_, err := q.db.Exec(ctx, updateRuns,
 		arg.ID,
+		arg.Base,
 		arg.Status,
 		arg.Version,
 		arg.OpenGates,
@@ -254,15 +261,28 @@ func (q *Queries) UpdateRuns(ctx context.Context, arg UpdateRunsParams) error {
 	return err
 }
 
+const waitBriefly = `-- name: WaitBriefly :exec
+
+SELECT set_config('lock_timeout', '100ms', true)
+`
+
+// The statements of a commit. Each takes the rows of many steps, one array for each column.
+// A group gives up soon on a row that is locked. Its changes then go singly, and only one waits.
+func (q *Queries) WaitBriefly(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, waitBriefly)
+	return err
+}
+
 const wakeWork = `-- name: WakeWork :exec
-INSERT INTO work (kind, id, due_at, lease)
-SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::timestamptz[]), unnest($4::bigint[])
+INSERT INTO work (kind, id, lane, due_at, lease)
+SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::timestamptz[]), unnest($5::bigint[])
 ON CONFLICT DO NOTHING
 `
 
 type WakeWorkParams struct {
 	Kind  []string
 	ID    []string
+	Lane  []string
 	DueAt []time.Time
 	Lease []int64
 }
@@ -272,6 +292,7 @@ func (q *Queries) WakeWork(ctx context.Context, arg WakeWorkParams) error {
 	_, err := q.db.Exec(ctx, wakeWork,
 		arg.Kind,
 		arg.ID,
+		arg.Lane,
 		arg.DueAt,
 		arg.Lease,
 	)

@@ -175,6 +175,7 @@ type Turn struct {
 type Work struct {
 	Kind  string
 	ID    string
+	Lane  string
 	DueAt time.Time
 	Lease int64
 }

@@ -37,31 +37,6 @@ func (q *Queries) DeleteEndedRuns(ctx context.Context, before time.Time, page in
 	return count, err
 }
 
-const getRun = `-- name: GetRun :one
-SELECT id, workflow, assembly, status, version, open_gates, started_at, stepped_at, ended_at, started_by, trace, reason, snapshot FROM runs WHERE id = $1
-`
-
-func (q *Queries) GetRun(ctx context.Context, id uuid.UUID) (Run, error) {
-	row := q.db.QueryRow(ctx, getRun, id)
-	var i Run
-	err := row.Scan(
-		&i.ID,
-		&i.Workflow,
-		&i.Assembly,
-		&i.Status,
-		&i.Version,
-		&i.OpenGates,
-		&i.StartedAt,
-		&i.SteppedAt,
-		&i.EndedAt,
-		&i.StartedBy,
-		&i.Trace,
-		&i.Reason,
-		&i.Snapshot,
-	)
-	return i, err
-}
-
 const getRuns = `-- name: GetRuns :many
 SELECT id, workflow, assembly, status, version, open_gates, started_at, stepped_at, ended_at, started_by, trace, reason, snapshot FROM runs WHERE id = ANY($1::uuid[])
 `

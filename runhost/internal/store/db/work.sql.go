@@ -10,32 +10,44 @@ import (
 
 const claimWork = `-- name: ClaimWork :many
 WITH due AS MATERIALIZED (
-    SELECT w.id, w.due_at FROM work w
-    WHERE w.kind = $2::text AND w.due_at > 'epoch' AND w.due_at <= now()
-    ORDER BY w.due_at
-    LIMIT $3::bigint
-    FOR UPDATE SKIP LOCKED
+    SELECT taken.id, taken.due_at
+    FROM (SELECT unnest($3::text[]) AS lane, unnest($4::bigint[]) AS page) asked
+    CROSS JOIN LATERAL (
+        SELECT w.id, w.due_at FROM work w
+        WHERE w.kind = $2::text AND w.lane = asked.lane AND w.due_at > 'epoch' AND w.due_at <= now()
+        ORDER BY w.due_at
+        LIMIT asked.page
+        FOR UPDATE SKIP LOCKED
+    ) taken
 )
 UPDATE work SET lease = nextval('leases'), due_at = now() + $1::interval
 FROM due
 WHERE work.kind = $2::text AND work.id = due.id
-RETURNING work.id, work.lease, due.due_at
+RETURNING work.id, work.lane, work.lease, due.due_at
 `
 
 type ClaimWorkParams struct {
 	Term time.Duration
 	Kind string
-	Page int64
+	Lane []string
+	Page []int64
 }
 
 type ClaimWorkRow struct {
 	ID    string
+	Lane  string
 	Lease int64
 	DueAt time.Time
 }
 
+// Takes up to a page from each lane.
 func (q *Queries) ClaimWork(ctx context.Context, arg ClaimWorkParams) ([]ClaimWorkRow, error) {
-	rows, err := q.db.Query(ctx, claimWork, arg.Term, arg.Kind, arg.Page)
+	rows, err := q.db.Query(ctx, claimWork,
+		arg.Term,
+		arg.Kind,
+		arg.Lane,
+		arg.Page,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +55,12 @@ func (q *Queries) ClaimWork(ctx context.Context, arg ClaimWorkParams) ([]ClaimWo
 	var items []ClaimWorkRow
 	for rows.Next() {
 		var i ClaimWorkRow
-		if err := rows.Scan(&i.ID, &i.Lease, &i.DueAt); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.Lane,
+			&i.Lease,
+			&i.DueAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -69,15 +86,42 @@ func (q *Queries) FinishWork(ctx context.Context, arg FinishWorkParams) error {
 	return err
 }
 
-const nextWork = `-- name: NextWork :one
-SELECT due_at FROM work WHERE kind = $1 AND due_at > 'epoch' ORDER BY due_at LIMIT 1
+const nextWork = `-- name: NextWork :many
+WITH RECURSIVE firsts AS (
+    (SELECT w.lane, w.due_at FROM work w WHERE w.kind = $1::text AND w.due_at > 'epoch' ORDER BY w.lane, w.due_at LIMIT 1)
+    UNION ALL
+    SELECT following.lane, following.due_at FROM firsts CROSS JOIN LATERAL (
+        SELECT w.lane, w.due_at FROM work w WHERE w.kind = $1::text AND w.due_at > 'epoch' AND w.lane > firsts.lane
+        ORDER BY w.lane, w.due_at LIMIT 1
+    ) following
+)
+SELECT lane::text, due_at::timestamptz FROM firsts ORDER BY due_at
 `
 
-func (q *Queries) NextWork(ctx context.Context, kind string) (time.Time, error) {
-	row := q.db.QueryRow(ctx, nextWork, kind)
-	var due_at time.Time
-	err := row.Scan(&due_at)
-	return due_at, err
+type NextWorkRow struct {
+	Lane  string
+	DueAt time.Time
+}
+
+// Each lane's first row, by one index probe a lane.
+func (q *Queries) NextWork(ctx context.Context, kind string) ([]NextWorkRow, error) {
+	rows, err := q.db.Query(ctx, nextWork, kind)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NextWorkRow
+	for rows.Next() {
+		var i NextWorkRow
+		if err := rows.Scan(&i.Lane, &i.DueAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const postponeWork = `-- name: PostponeWork :exec

@@ -34,7 +34,6 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_start ON runs (workflow, status, started_at, id);
 CREATE INDEX runs_by_assembly ON runs (assembly, ended_at);
 
--- The primary key is the version check: of two steps computed from one snapshot, one commits.
 CREATE TABLE steps (
     run_id   uuid NOT NULL,
     seq      bigint NOT NULL,
@@ -91,12 +90,13 @@ CREATE SEQUENCE leases START 2; -- 0 is no lease, and 1 is that of the replica t
 CREATE TABLE work (
     kind   text NOT NULL,
     id     text COLLATE "C" NOT NULL,
+    lane   text NOT NULL, -- rows that pile up together, such as one Workflow's timers
     due_at timestamptz NOT NULL,
     lease  bigint NOT NULL,
     PRIMARY KEY (kind, id)
 ) WITH (autovacuum_vacuum_scale_factor = 0.02);
 -- Partial only so that a look-up by id, planned while the table is empty, cannot choose it.
-CREATE INDEX work_by_due ON work (kind, due_at) WHERE due_at > 'epoch';
+CREATE INDEX work_by_due ON work (kind, lane, due_at) WHERE due_at > 'epoch';
 
 -- The Hooks' log. A claimed line is also what makes a later copy a repeat.
 CREATE TABLE deliveries (

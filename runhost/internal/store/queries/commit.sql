@@ -1,5 +1,9 @@
 -- The statements of a commit. Each takes the rows of many steps, one array for each column.
 
+-- name: WaitBriefly :exec
+-- A group gives up soon on a row that is locked. Its changes then go singly, and only one waits.
+SELECT set_config('lock_timeout', '100ms', true);
+
 -- name: InsertRuns :exec
 -- A run starts only under the current Assembly: for any other the subquery is NULL, which fails.
 INSERT INTO runs (id, workflow, assembly, status, version, open_gates, started_at, stepped_at, ended_at, started_by, trace, reason, snapshot)
@@ -14,15 +18,20 @@ FROM (
 ) r;
 
 -- name: UpdateRuns :exec
-UPDATE runs
-SET status = r.status, version = r.version, open_gates = r.open_gates, stepped_at = r.at,
-    ended_at = CASE WHEN r.status <> 'active' THEN r.at END, reason = r.reason, snapshot = r.snapshot
-FROM (
-    SELECT unnest(@id::uuid[]) AS id, unnest(@status::text[]) AS status, unnest(@version::bigint[]) AS version,
-           unnest(@open_gates::bigint[]) AS open_gates, unnest(@at::timestamptz[]) AS at,
-           unnest(@reason::bytea[]) AS reason, unnest(@snapshot::bytea[]) AS snapshot
-) r
-WHERE runs.id = r.id;
+-- Fails unless each run is still at the version that its steps were computed from.
+WITH stepped AS (
+    UPDATE runs
+    SET status = r.status, version = r.version, open_gates = r.open_gates, stepped_at = r.at,
+        ended_at = CASE WHEN r.status <> 'active' THEN r.at END, reason = r.reason, snapshot = r.snapshot
+    FROM (
+        SELECT unnest(@id::uuid[]) AS id, unnest(@base::bigint[]) AS base, unnest(@status::text[]) AS status,
+               unnest(@version::bigint[]) AS version, unnest(@open_gates::bigint[]) AS open_gates,
+               unnest(@at::timestamptz[]) AS at, unnest(@reason::bytea[]) AS reason, unnest(@snapshot::bytea[]) AS snapshot
+    ) r
+    WHERE runs.id = r.id AND runs.version = r.base
+    RETURNING 1
+)
+SELECT still_true(count(*) = cardinality(@id::uuid[])) FROM stepped;
 
 -- name: InsertSteps :exec
 INSERT INTO steps (run_id, seq, event_id, at, workflow, cause, digest, record, payload)
@@ -40,14 +49,14 @@ DELETE FROM gates WHERE opening = ANY(@opening::text[]);
 
 -- name: ScheduleWork :exec
 -- Scheduling a row again takes it from whoever holds it.
-INSERT INTO work (kind, id, due_at, lease)
-SELECT unnest(@kind::text[]), unnest(@id::text[]), unnest(@due_at::timestamptz[]), unnest(@lease::bigint[])
-ON CONFLICT (kind, id) DO UPDATE SET due_at = excluded.due_at, lease = excluded.lease;
+INSERT INTO work (kind, id, lane, due_at, lease)
+SELECT unnest(@kind::text[]), unnest(@id::text[]), unnest(@lane::text[]), unnest(@due_at::timestamptz[]), unnest(@lease::bigint[])
+ON CONFLICT (kind, id) DO UPDATE SET lane = excluded.lane, due_at = excluded.due_at, lease = excluded.lease;
 
 -- name: WakeWork :exec
 -- Waking a row that exists leaves it with whoever holds it.
-INSERT INTO work (kind, id, due_at, lease)
-SELECT unnest(@kind::text[]), unnest(@id::text[]), unnest(@due_at::timestamptz[]), unnest(@lease::bigint[])
+INSERT INTO work (kind, id, lane, due_at, lease)
+SELECT unnest(@kind::text[]), unnest(@id::text[]), unnest(@lane::text[]), unnest(@due_at::timestamptz[]), unnest(@lease::bigint[])
 ON CONFLICT DO NOTHING;
 
 -- name: DropWork :exec

@@ -1,9 +1,6 @@
 -- name: Now :one
 SELECT clock_timestamp()::timestamptz;
 
--- name: GetRun :one
-SELECT * FROM runs WHERE id = $1;
-
 -- name: GetRuns :many
 SELECT * FROM runs WHERE id = ANY(@id::uuid[]);
 

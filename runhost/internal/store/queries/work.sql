@@ -1,18 +1,32 @@
 -- name: ClaimWork :many
+-- Takes up to a page from each lane.
 WITH due AS MATERIALIZED (
-    SELECT w.id, w.due_at FROM work w
-    WHERE w.kind = @kind::text AND w.due_at > 'epoch' AND w.due_at <= now()
-    ORDER BY w.due_at
-    LIMIT @page::bigint
-    FOR UPDATE SKIP LOCKED
+    SELECT taken.id, taken.due_at
+    FROM (SELECT unnest(@lane::text[]) AS lane, unnest(@page::bigint[]) AS page) asked
+    CROSS JOIN LATERAL (
+        SELECT w.id, w.due_at FROM work w
+        WHERE w.kind = @kind::text AND w.lane = asked.lane AND w.due_at > 'epoch' AND w.due_at <= now()
+        ORDER BY w.due_at
+        LIMIT asked.page
+        FOR UPDATE SKIP LOCKED
+    ) taken
 )
 UPDATE work SET lease = nextval('leases'), due_at = now() + @term::interval
 FROM due
 WHERE work.kind = @kind::text AND work.id = due.id
-RETURNING work.id, work.lease, due.due_at;
+RETURNING work.id, work.lane, work.lease, due.due_at;
 
--- name: NextWork :one
-SELECT due_at FROM work WHERE kind = $1 AND due_at > 'epoch' ORDER BY due_at LIMIT 1;
+-- name: NextWork :many
+-- Each lane's first row, by one index probe a lane.
+WITH RECURSIVE firsts AS (
+    (SELECT w.lane, w.due_at FROM work w WHERE w.kind = @kind::text AND w.due_at > 'epoch' ORDER BY w.lane, w.due_at LIMIT 1)
+    UNION ALL
+    SELECT following.lane, following.due_at FROM firsts CROSS JOIN LATERAL (
+        SELECT w.lane, w.due_at FROM work w WHERE w.kind = @kind::text AND w.due_at > 'epoch' AND w.lane > firsts.lane
+        ORDER BY w.lane, w.due_at LIMIT 1
+    ) following
+)
+SELECT lane::text, due_at::timestamptz FROM firsts ORDER BY due_at;
 
 -- name: RenewWork :many
 -- Returns the leases that still hold. It skips rows that a commit has locked, so the two cannot deadlock.

@@ -28,6 +28,13 @@ var statuses = map[string][len(credentials)]int{
 	"PUT /assembly":       {401, 401, 401, 403, 403, 403, 403, 403},
 	"GET /audit":          {401, 401, 401, 403, 200, 403, 200, 200},
 
+	"GET /console/assets/{file}": {404, 404, 404, 404, 404, 404, 404, 404},
+	"GET /console/{page:.*}":     {200, 200, 200, 200, 200, 200, 200, 200},
+	"GET /console":               {200, 200, 200, 200, 200, 200, 200, 200},
+	"GET /":                      {200, 200, 200, 200, 200, 200, 200, 200},
+	"POST /console/links":        {401, 401, 401, 200, 200, 200, 200, 200}, // A JWT gets 403.
+	"POST /console/sessions":     {401, 401, 401, 403, 403, 403, 403, 403},
+
 	"GET /workflows":                               {401, 401, 401, 403, 200, 200, 200, 200},
 	"GET /workflows/{workflow}":                    {401, 401, 401, 403, 403, 200, 200, 200},
 	"GET /workflows/{workflow}/machine":            {401, 401, 401, 403, 403, 200, 200, 200},
@@ -83,6 +90,7 @@ func (w *world) try(c system.Client, route *api.Route, run string) int {
 	w.t.Helper()
 	path := strings.NewReplacer(
 		"{workflow}", "merger", "{run}", run, "{gate}", "review", "{hook}", "github", "{delivery}", "delivery-1", "{conversation}", "none",
+		"{file}", "none.js", "{page:.*}", "runs/"+run, "{opening}", run+".1",
 	).Replace(route.Path)
 	if route == api.ResolveRun {
 		path += "?prefix=" + run[:8]
@@ -117,8 +125,11 @@ func TestWhoMayDoWhat(t *testing.T) {
 			for form, client := range w.holders(issuer, credential) {
 				run := w.start(w.operator, "merger", "")
 				for _, route := range public {
-					got := w.try(client, route, run)
-					equal(t, fmt.Sprintf("%s with %s (%s)", route, credential, form), got, statuses[route.String()][column])
+					got, want := w.try(client, route, run), statuses[route.String()][column]
+					if route == api.MakeSignInLink && form == "JWT" && want == http.StatusOK {
+						want = http.StatusForbidden
+					}
+					equal(t, fmt.Sprintf("%s with %s (%s)", route, credential, form), got, want)
 					if route.Method != http.MethodGet && got < http.StatusMultipleChoices {
 						run = w.start(w.operator, "merger", "") // The last one may have moved.
 					}

@@ -157,9 +157,9 @@ func (w *world) checkOpenAPI(workflow string) {
 	check(w.t, err)
 	check(w.t, document.Validate(w.t.Context()))
 	run := w.start(w.operator, workflow, "{}")
-	fill := strings.NewReplacer("{workflow}", workflow, "{run}", run, "/resolve", "/resolve?prefix="+run)
+	fill := strings.NewReplacer("{workflow}", workflow, "{run}", run, "{opening}", run+".1", "/resolve", "/resolve?prefix="+run)
 	for _, route := range api.Routes() {
-		if route.Method != http.MethodGet || route.Stream || route.Access == api.Internal {
+		if route.Method != http.MethodGet || route.Stream || route.File || route.Access == api.Internal {
 			continue
 		}
 		reply := w.do(w.operator, route.Method, fill.Replace(route.Path), "")

@@ -43,7 +43,7 @@ func TestAClientsOwnCallerHeaderHasNoEffect(t *testing.T) {
 	equal(t, "status of the signed header at runhost itself", w.do(behindEnvoy, "GET", api.GetRun.URL(run), "").Status, http.StatusOK)
 
 	fill := strings.NewReplacer("{workflow}", "approval", "{run}", run, "{gate}", "review", "{hook}", "github", "{server}", "tracker",
-		"{conversation}", "triager", "{delivery}", "first")
+		"{conversation}", "triager", "{delivery}", "first", "{file}", "none.js", "{page:.*}", "runs", "{opening}", run+".1")
 	bodies := map[*api.Route]string{api.AnswerGate: `{"type": "approve"}`, api.CancelRun: `{"type": "CANCEL"}`}
 	clients := map[string]system.Client{"no token": {URL: w.dev.URL}, "another Workflow's token": w.as("bystander")}
 	for _, route := range api.Routes() {
@@ -55,6 +55,10 @@ func TestAClientsOwnCallerHeaderHasNoEffect(t *testing.T) {
 			want := w.do(client, route.Method, path, body)
 			for _, header := range []string{signed, "instance"} {
 				got := w.do(client.With(caller.Header, header), route.Method, path, body)
+				if route == api.MakeSignInLink && got.Status == http.StatusOK { // Each link differs, and ends in its token's name.
+					contains(t, got.Body, `.bystander"`)
+					got.Body = want.Body
+				}
 				equal(t, fmt.Sprintf("%s with %s and jr2-caller %.10q", route, name, header), got, want)
 			}
 		}

@@ -33,7 +33,7 @@ func TestEveryRouteHasAWholeRule(t *testing.T) {
 			t.Errorf("%s: a route names its callers if and only if it is Internal", id)
 		case route.Method != http.MethodGet && route.MaxBody == 0:
 			t.Errorf("%s has no body limit", id)
-		case route.Access != api.Internal && route.Access != api.Nobody && route.Answer == nil && !route.Stream:
+		case route.Access != api.Internal && route.Access != api.Nobody && route.Answer == nil && !route.Stream && !route.File:
 			t.Errorf("%s has no Answer for the OpenAPI document; give it that, and its Body and Query", id)
 		}
 		seen[id] = true
@@ -84,7 +84,7 @@ func TestMessagesMatchTheirGoldenFiles(t *testing.T) {
 		&api.RunFeedQuery{}, &api.RunFeed{}, &api.WorkflowFeedQuery{}, &api.WorkflowFeed{},
 		&api.BootQuery{}, &api.Boot{}, &api.EffectStart{}, &api.EffectStop{}, &api.EffectState{},
 		&api.Turns{}, &api.TurnLeases{}, &api.TurnSync{}, &api.Pick{}, &api.Receipt{}, &api.TurnPark{}, &api.TurnFault{}, &api.Probe{},
-		&api.MacQuery{}, &api.MacVerdict{},
+		&api.MacQuery{}, &api.MacVerdict{}, &api.LoginOrigins{},
 	} {
 		v := reflect.ValueOf(message).Elem()
 		fill(v)

@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"time"
 
 	"jr2.local/kit/caller"
 )
@@ -39,6 +40,11 @@ type Whoami struct {
 	May caller.May `json:"may"`
 	// Why says why a JWT has no scope.
 	Why string `json:"why,omitempty"`
+	// Can gives May in one plain form, for each scope and for "observe".
+	Can map[string]Reach `json:"can"`
+	// Operator is set for the Instance token.
+	Operator  bool      `json:"operator"`
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
 // ConsoleConfig answers GET /console/config.

@@ -36,6 +36,8 @@ var (
 
 	ReadConversationFeed = Op[ConversationFeedQuery, RunFeed]{internal("POST", "/feeds/conversation", Runhost, ConsoleAPI, smallMessage)}
 
+	ReadLoginOrigins = Op[None, LoginOrigins]{internal("POST", "/login-origins", Authn, ConsoleAPI, smallMessage)}
+
 	LeaseTurns = Op[TurnQuery, Turns]{internal("POST", "/turns/lease", Runhost, Harness, smallMessage)}
 	RenewTurns = Op[TurnLeases, TurnLeases]{internal("POST", "/turns/renew", Runhost, Harness, smallMessage)}
 	// ReturnTurns lets another replica go on at once, as when this one drains.

@@ -65,6 +65,21 @@ var (
 		Summary: "List the issuers at which people sign in",
 		Answer:  ConsoleConfig{},
 	})
+	MakeSignInLink = add(Route{
+		Method: "POST", Path: "/console/links", Owner: Authn, Access: AnyCaller, MaxBody: MaxBody,
+		Summary: "Make a link that signs one browser in as this token",
+		Answer:  SignInLink{},
+	})
+	StartSession = add(Route{
+		Method: "POST", Path: "/console/sessions", Owner: Authn, Access: AnyCaller, MaxBody: MaxBody,
+		Summary: "Trade a link's code, sent as the bearer, for a session",
+		Answer:  Session{},
+	})
+	GetConsoleAsset = consoleFile("/console/assets/{file}", "Serve a script, style or image of the Console")
+	GetConsolePage  = consoleFile("/console/{page:.*}", "Serve the Console")
+	GetConsole      = consoleFile("/console", "Serve the Console")
+	GetRoot         = consoleFile("/", "Serve the Console, also to a person who returns from an issuer")
+
 	GetOpenAPI = add(Route{
 		Method: "GET", Path: "/openapi.json", Owner: Authn, Access: AnyCaller,
 		Summary: "Describe these routes in OpenAPI",

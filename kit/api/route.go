@@ -55,7 +55,7 @@ const (
 // Route is one row of the table.
 type Route struct {
 	Method string
-	// Path is a template. Each {name} stands for one segment.
+	// Path is a template. Each {name} stands for one segment, and a last {name:.*} for the rest.
 	Path    string
 	Summary string
 	Owner   Service
@@ -64,6 +64,8 @@ type Route struct {
 	From    []Service
 	// Stream marks a feed, which no proxy may time out.
 	Stream bool
+	// File marks a route that serves the Console itself. It is no part of the OpenAPI document.
+	File bool
 	// MaxBody is the largest request body, in bytes.
 	MaxBody int64
 

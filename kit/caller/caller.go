@@ -8,6 +8,8 @@ const (
 	ViaToken = "token"
 	ViaJWT   = "jwt"
 	ViaHook  = "hook"
+	// ViaLink marks the code of a sign-in link, which has no scope and only buys a session.
+	ViaLink = "link"
 	// ViaNone marks a request with no credential, which only open observation admits.
 	ViaNone = "none"
 )

@@ -34,6 +34,8 @@ type Issuer struct {
 	*httptest.Server
 	// Name is its iss. It starts as its URL, and may change before the first request.
 	Name string
+	// TokenEndpoint is what discovery names as that. It too may change before the first request.
+	TokenEndpoint string
 	// Down makes it answer 502.
 	Down atomic.Bool
 	// Delay is how many nanoseconds it takes to give its keys.
@@ -85,7 +87,7 @@ func Segment(fields Claims) string { return encode(must(json.Marshal(fields))) }
 var encode = base64.RawURLEncoding.EncodeToString
 
 func (i *Issuer) serve(w http.ResponseWriter, r *http.Request) {
-	answer := Claims{"issuer": i.Name, "jwks_uri": i.URL + "/keys"}
+	answer := Claims{"issuer": i.Name, "jwks_uri": i.URL + "/keys", "token_endpoint": i.TokenEndpoint}
 	if strings.HasSuffix(r.URL.Path, "/.well-known/openid-configuration") {
 		i.Discoveries.Add(1)
 	} else {

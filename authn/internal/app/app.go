@@ -54,22 +54,17 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	server := newGRPCServer()
 	authv3.RegisterAuthorizationServer(server, check.Server{Policy: policy.Get, Limiter: limiter})
 	xds.Register(ctx, server)
-	if err := mount(s); err != nil {
+	if err := mount(s, redis); err != nil {
 		return err
 	}
 	return serve(s, server, o.GRPC)
 }
 
 // mount adds authn's own public routes.
-func mount(s *service.Service) error {
-	service.HandleJSON(s, api.GetWhoami, func(r *service.Request) (api.Whoami, error) {
-		return api.Whoami{Record: r.Caller.Record, May: r.Caller.May, Why: r.Caller.Why}, nil
-	})
-	logins, err := service.Configure(s, loadLogins)
-	if err != nil {
+func mount(s *service.Service, redis *cache.Redis) error {
+	if err := mountSignIn(s, redis); err != nil {
 		return err
 	}
-	service.HandleJSON(s, api.GetConsoleConfig, func(*service.Request) (*api.ConsoleConfig, error) { return logins.Get(), nil })
 	document, err := openapi.Document(api.Routes())
 	if err != nil {
 		return err
@@ -93,18 +88,6 @@ func load(ctx context.Context, files config.Files, issuers *keys.Cache, xds *rou
 		return nil, err
 	}
 	return policy, xds.Publish(ctx, settings.CORS)
-}
-
-func loadLogins(files config.Files) (*api.ConsoleConfig, error) {
-	var settings config.Authn
-	err := files.Decode(config.SettingsFile, &settings)
-	offered := &api.ConsoleConfig{Login: []api.Login{}}
-	for _, entry := range settings.Issuers {
-		if entry.Login {
-			offered.Login = append(offered.Login, api.Login{Issuer: entry.Issuer, ClientID: entry.Audience})
-		}
-	}
-	return offered, err
 }
 
 func newGRPCServer() *grpc.Server {

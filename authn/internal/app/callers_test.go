@@ -59,7 +59,8 @@ func TestAnOpenRouteCoversNoOtherPath(t *testing.T) {
 	d := newDoor(t).open()
 	for _, request := range []string{
 		"POST /hooks/../runs", "GET /hooks/../runs", "POST /hooks/%2e%2e/runs", `POST /hooks/..\runs`, "POST /hooks/..",
-		"POST /hooks/a/b", "POST /hooksx", "POST /hooks/", "GET /hooks/github", "GET /healthz/../runs", "POST /healthz", "GET /",
+		"POST /hooks/a/b", "POST /hooksx", "POST /hooks/", "GET /hooks/github", "GET /healthz/../runs", "POST /healthz",
+		"POST /", "GET /console/../runs", "GET /consoles", "POST /console/runs",
 	} {
 		d.refused(request, d.send(request), http.StatusUnauthorized, "unauthorized")
 	}
@@ -114,8 +115,9 @@ func TestWhoamiShowsTheCallerAndItsClaim(t *testing.T) {
 
 	const claim = "jr2-on-behalf-of: "
 	for _, who := range []string{"reviewer-1", "reviewer-2", strings.Repeat("é", api.MaxHeaderText)} {
-		want := `{"via":"token","name":"ci","onBehalfOf":"` + who + `","may":{"start":["release"]}}`
-		if got := d.send("GET /whoami", asCI, claim+who); got.Body != want {
+		want := `{"via":"token","name":"ci","onBehalfOf":"` + who + `","may":{"start":["release"]},`
+		can := `"observe":{"all":false,"workflows":["release"]},"read":{"all":false,"workflows":[]}`
+		if got := d.send("GET /whoami", asCI, claim+who); !strings.HasPrefix(got.Body, want) || !strings.Contains(got.Body, can) {
 			t.Errorf("got %s, want %s", got.Body, want)
 		}
 	}

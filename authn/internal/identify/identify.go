@@ -29,14 +29,15 @@ type Authenticator func(ctx context.Context, credential string) (Identity, error
 // List holds an Instance's authenticators in the order in which they are asked.
 type List []Authenticator
 
-// Load returns the Instance's authenticators: the Instance token, the named tokens, then JWTs.
+// Load returns the Instance's authenticators: the Instance token, the named tokens, their passes, then JWTs.
 func Load(settings config.Authn, files config.Files, issuers *keys.Cache) (List, error) {
 	names, err := readDigests(files)
 	if err != nil {
 		return nil, err
 	}
 	signIn := jwts{settings.Issuers, issuers.Rings(settings.Issuers), settings.Directory, issuers.Now}
-	return List{instanceToken(names), namedTokens(names, settings.Tokens), signIn.authenticate}, nil
+	passes, err := LoadPasses(settings, files, issuers.Now)
+	return List{instanceToken(names), tokens(namedPrefix, names, namedHolders(settings.Tokens)), passes.authenticate, signIn.authenticate}, err
 }
 
 // Identify lets the first authenticator that claims the credential decide. A bad credential never

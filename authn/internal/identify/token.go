@@ -45,7 +45,7 @@ func instanceToken(names map[digest]string) Authenticator {
 	return tokens(instancePrefix, names, map[string]caller.Caller{caller.InstanceName: caller.Instance()})
 }
 
-func namedTokens(names map[digest]string, scopes map[string]caller.May) Authenticator {
+func namedHolders(scopes map[string]caller.May) map[string]caller.Caller {
 	holders := map[string]caller.Caller{}
 	for name, may := range scopes {
 		if may == nil {
@@ -54,7 +54,7 @@ func namedTokens(names map[digest]string, scopes map[string]caller.May) Authenti
 		holders[name] = caller.Caller{Record: caller.Record{Via: caller.ViaToken, Name: name}, May: may}
 	}
 	delete(holders, caller.InstanceName) // That name alone opens the operator's routes.
-	return tokens(namedPrefix, names, holders)
+	return holders
 }
 
 // tokens claims what starts with prefix, and admits a token whose name has both a digest and a holder.

@@ -37,9 +37,7 @@ func fetch(ctx context.Context, from origin, roots *x509.CertPool) (keys []jose.
 	defer span.End()
 	span.SetAttributes(attribute.String("jr2.issuer", from.Issuer))
 
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}
-	defer transport.CloseIdleConnections()
-	client := &http.Client{Transport: careful{transport, strings.HasPrefix(cmp.Or(from.JWKS, from.Issuer), "http:")}}
+	client := newClient(cmp.Or(from.JWKS, from.Issuer), roots)
 	if from.JWKS == "" {
 		from.JWKS, err = discover(oidc.ClientContext(ctx, client), from.Issuer)
 	}
@@ -50,6 +48,12 @@ func fetch(ctx context.Context, from origin, roots *x509.CertPool) (keys []jose.
 		span.SetStatus(codes.Error, "the fetch failed")
 	}
 	return keys, err
+}
+
+// newClient returns a client for a few requests, of which the first goes to address.
+func newClient(address string, roots *x509.CertPool) *http.Client {
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}
+	return &http.Client{Transport: careful{transport, strings.HasPrefix(address, "http:")}}
 }
 
 func discover(ctx context.Context, issuer string) (string, error) {

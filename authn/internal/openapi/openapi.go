@@ -20,7 +20,7 @@ func Document(table []*api.Route) (json.RawMessage, error) {
 	types := newShapes()
 	paths := openapi3.NewPaths()
 	for _, route := range table {
-		if route.Access == api.Internal {
+		if route.Access == api.Internal || route.File {
 			continue
 		}
 		if paths.Value(route.Path) == nil {

@@ -44,7 +44,7 @@ func TestTheDocumentHasEachPublicRouteAndItsScopes(t *testing.T) {
 		extra += len(path.Operations())
 	}
 	for _, route := range api.Routes() {
-		if route.Access == api.Internal {
+		if route.Access == api.Internal || route.File {
 			continue
 		}
 		op := find(document, route)
@@ -80,7 +80,7 @@ func TestSchemasTakeWhatTheTypesWrite(t *testing.T) {
 		answer any
 		fits   bool
 	}{
-		{api.GetWhoami, api.Whoami{May: caller.May{caller.Read: {All: true}, caller.Answer: gates}}, true},
+		{api.GetWhoami, api.Whoami{Can: map[string]api.Reach{"read": {Workflows: []string{}}}, May: caller.May{caller.Read: {All: true}, caller.Answer: gates}}, true},
 		{api.GetWhoami, api.Object{"via": "token", "name": "ci", "may": api.Object{"read": "some"}}, false},
 		{api.GetAssembly, api.Assemblies{Held: []api.HeldAssembly{}}, true},
 		{api.GetAssembly, api.Assemblies{Held: []api.HeldAssembly{}, Current: &api.CurrentAssembly{Workflows: []string{}}}, true},

@@ -99,7 +99,9 @@ func match(row *api.Route) *routev3.RouteMatch {
 	}
 	segments := strings.Split(row.Path, "/")
 	for i, segment := range segments {
-		if segments[i] = regexp.QuoteMeta(segment); strings.HasPrefix(segment, "{") {
+		if segments[i] = regexp.QuoteMeta(segment); strings.HasSuffix(segment, ":.*}") {
+			segments[i] = ".*"
+		} else if strings.HasPrefix(segment, "{") {
 			segments[i] = "[^/]+"
 		}
 	}

@@ -14,12 +14,14 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/redis/go-redis/v9"
 
 	"jr2.local/console-api/internal/feed"
+	"jr2.local/console-api/internal/site"
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
 	"jr2.local/kit/config"
@@ -150,7 +152,7 @@ func newWorld(t *testing.T, timing feed.Timing) *world {
 	t.Cleanup(func() { _ = w.client.Close() })
 	w.settings = config.Common{RedisPrefix: "shop:", Peers: map[api.Service][]string{api.Runhost: {w.serve(t)}}}
 	w.console = servicetest.Start(t, api.ConsoleAPI, w.files(), func(ctx context.Context, s *service.Service) error {
-		return feed.Mount(ctx, s, timing)
+		return errors.Join(site.Mount(s, fstest.MapFS{}), feed.Mount(ctx, s, timing))
 	})
 	w.awaitSubscription()
 	return w

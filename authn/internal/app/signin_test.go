@@ -279,7 +279,7 @@ func TestAJWTBecomesACaller(t *testing.T) {
 			claims{"sub": "user-2", "groups": "ops", "email": "\u202ea"}),
 		`"name":"user-2","issuer":"B","person":"B:user-2","groups":["leads"],"may":{},"why":"no value of the token's \"groups\"`: other.Token(
 			claims{"sub": "user-2", "groups": "leads"}),
-		`"groups":["ops"],"may":{"cancel":"all"}}`:           issuer.Token(claims{"aud": "robots", "groups": "ops"}),
+		`"groups":["ops"],"may":{"cancel":"all"},`:           issuer.Token(claims{"aud": "robots", "groups": "ops"}),
 		`"may":{},"why":"the token has no \"groups\" claim;`: issuer.Token(claims{"exp": time.Now().Add(time.Hour).UnixMilli()}),
 	} {
 		got := f.send("GET /whoami", bearer(token)).Body

@@ -43,7 +43,9 @@ func TestPagesAndAssets(t *testing.T) {
 	expect := func(path, encoding string, status int, body string, headers ...string) {
 		t.Helper()
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+path, nil)
-		request.Header.Set("Accept-Encoding", encoding) // With none, the client asks for gzip and unpacks it.
+		if encoding != "" { // With none, the client asks for gzip and unpacks it.
+			request.Header.Set("Accept-Encoding", encoding)
+		}
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			t.Fatal(err)

@@ -111,7 +111,7 @@ func (c Client) History(ctx context.Context, run string) ([]api.Step, error) {
 // AwaitEnd waits, through any outage, until a run has ended.
 func (c Client) AwaitEnd(ctx context.Context, run string) (status api.RunStatus, err error) {
 	err = Await(ctx, func() (err error) {
-		if status, err = c.Run(ctx, run); err == nil && status.Status == api.StatusActive {
+		if status, err = c.Run(ctx, run); err == nil && !api.Ended(status.Status) {
 			err = fmt.Errorf("run %s is still at %s", run, status.Value)
 		}
 		return err

@@ -21,6 +21,8 @@ type Error struct {
 	AcceptsNow []string `json:"acceptsNow,omitzero"`
 	// Agents lists a run's Agents, for a Steering message that named another.
 	Agents []string `json:"agents,omitempty"`
+	// Holders lists the runs that hold the slots which a start or a retry needs, oldest first.
+	Holders []string `json:"holders,omitempty"`
 	// Report has one line for each problem of a 422.
 	Report []string `json:"report,omitempty"`
 

@@ -157,7 +157,9 @@ var (
 		Summary: "List runs, newest first",
 		Answer:  RunList{},
 		Query: []Param{
-			{Name: "status", Summary: "live (the default), ended, all, or statuses separated by commas"},
+			{Name: "status", Summary: "live, ended, all, or statuses separated by commas. The default is live, or all with label or outcome"},
+			{Name: "label", Summary: "Only runs with this label, as name=value. With several, a run must have them all", Repeats: true},
+			{Name: "outcome", Summary: "unknown: only runs with an Effect that may or may not have gone out"},
 			{Name: "since", Summary: "Only runs since then: a duration such as 7d, a date or an RFC 3339 time"},
 			workflowParam, limitParam, cursorParam,
 		},

@@ -94,6 +94,8 @@ type Param struct {
 	// Number is set for a whole number above zero.
 	Number   bool
 	Required bool
+	// Repeats is set for one that may be given several times.
+	Repeats bool
 }
 
 // String names the route in spans, metrics and messages.

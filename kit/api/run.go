@@ -7,8 +7,10 @@ import (
 	"jr2.local/kit/caller"
 )
 
-// A run's statuses. All but StatusActive are final.
+// A run's statuses. All but the first two are ends.
 const (
+	// StatusQueued is a run that waits for a slot of its Workflow's concurrency, in no state yet.
+	StatusQueued    = "queued"
 	StatusActive    = "active"
 	StatusDone      = "done"
 	StatusFailed    = "failed"
@@ -16,11 +18,16 @@ const (
 	StatusCancelled = "cancelled"
 )
 
+// Ended reports whether a run of that status has ended.
+func Ended(status string) bool { return status != StatusQueued && status != StatusActive }
+
 // Started answers the start of a run: 201, or 200 with Existing for a repeated Idempotency-Key.
 type Started struct {
 	RunID      string `json:"runId"`
 	InstanceID string `json:"instanceId"`
 	Existing   bool   `json:"existing,omitempty"`
+	// Queued says that the start found no free slot, so that the run had to wait.
+	Queued bool `json:"queued,omitempty"`
 }
 
 // Observation is what a run shows without the read scope: the names of its states.
@@ -63,10 +70,21 @@ type Detail struct {
 	// Answers holds the last 100, oldest first. History has them all.
 	Answers []Answer `json:"answers"`
 
+	Labels      map[string]string `json:"labels,omitempty"`
+	Concurrency *Concurrency      `json:"concurrency,omitempty"`
+
 	// These are for a run with Agents. Steering has the last 100 messages, and all that are still held.
 	Held     []HeldPick `json:"held,omitempty"`
 	Steering []Steering `json:"steering,omitempty"`
 	Spend    *Spend     `json:"spend,omitempty"`
+}
+
+// Concurrency is a run's place among those of its Workflow that have its key.
+type Concurrency struct {
+	Key string `json:"key"`
+	// These are set while the run is queued. Position 1 is the next to begin.
+	Position int      `json:"position,omitempty"`
+	Holders  []string `json:"holders,omitempty"`
 }
 
 // Starter says what started a run.
@@ -103,6 +121,8 @@ type Summary struct {
 	EndedAt   time.Time `json:"endedAt,omitzero"`
 	Assembly  string    `json:"assembly"`
 	OpenGates int64     `json:"openGates"`
+
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // MinPrefix is the fewest characters of a run id that GET /runs/resolve takes.

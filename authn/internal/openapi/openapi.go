@@ -102,6 +102,9 @@ func addParameters(op *openapi3.Operation, route *api.Route) {
 		if param.Number {
 			schema = openapi3.NewIntegerSchema().WithMin(1)
 		}
+		if param.Repeats {
+			schema = openapi3.NewArraySchema().WithItems(schema)
+		}
 		op.AddParameter(openapi3.NewQueryParameter(param.Name).WithDescription(param.Summary).WithRequired(param.Required).WithSchema(schema))
 	}
 	header := func(name, summary string) {

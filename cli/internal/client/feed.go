@@ -37,7 +37,7 @@ func (c *Client) Follow(ctx context.Context, run string, each func(api.Frame) er
 				return false, err
 			}
 		}
-		return last.Raw != nil && last.Value.Status != api.StatusActive, each(frame)
+		return last.Raw != nil && api.Ended(last.Value.Status), each(frame)
 	})
 	return last, err
 }

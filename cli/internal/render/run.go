@@ -66,7 +66,7 @@ func status(name string) span {
 		return cyan(name)
 	case api.StatusDone:
 		return green(name)
-	case api.StatusCancelled:
+	case api.StatusQueued, api.StatusCancelled:
 		return yellow(name)
 	}
 	return red(name)

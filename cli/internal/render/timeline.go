@@ -48,7 +48,7 @@ func (t *Timeline) Step(step api.Step) {
 	for _, mark := range step.Effects {
 		t.p.effect(mark)
 	}
-	if step.Status != api.StatusActive {
+	if api.Ended(step.Status) {
 		end := status(step.Status)
 		t.p.field("", span{"■ " + end.text, end.style})
 	}

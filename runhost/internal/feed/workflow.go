@@ -52,7 +52,7 @@ func workflowFrames(workflow string, rows []db.StepsBetweenMarksRow) (frames []a
 			add("emit", object{"runId": row.RunID, "type": emitted})
 		}
 		add("status", record.Observation(row.RunID, workflow))
-		if record.Status != api.StatusActive {
+		if api.Ended(record.Status) {
 			add("gone", object{"runId": row.RunID})
 		}
 	}

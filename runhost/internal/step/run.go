@@ -105,7 +105,7 @@ func (r *Run) Live(id string) (machine.Invocation, bool) {
 }
 
 // Active reports whether the run has yet to end.
-func (r *Run) Active() bool { return r.Status == api.StatusActive }
+func (r *Run) Active() bool { return !api.Ended(r.Status) }
 
 // Deadline is when the run's earliest timer falls due. It is zero if there is none.
 func (r *Run) Deadline() time.Time {

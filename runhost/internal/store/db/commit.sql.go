@@ -88,7 +88,7 @@ func (q *Queries) InsertEffects(ctx context.Context, arg InsertEffectsParams) er
 const insertRuns = `-- name: InsertRuns :exec
 INSERT INTO runs (id, workflow, assembly, status, version, open_gates, started_at, stepped_at, ended_at, started_by, trace, reason, snapshot)
 SELECT r.id, r.workflow, (SELECT i.assembly FROM instance i WHERE i.assembly = r.assembly), r.status, r.version,
-       r.open_gates, r.at, r.at, CASE WHEN r.status <> 'active' THEN r.at END, r.started_by, r.trace, r.reason, r.snapshot
+       r.open_gates, r.at, r.at, CASE WHEN r.status NOT IN ('active', 'queued') THEN r.at END, r.started_by, r.trace, r.reason, r.snapshot
 FROM (
     SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS workflow, unnest($3::text[]) AS assembly,
            unnest($4::text[]) AS status, unnest($5::bigint[]) AS version,
@@ -223,7 +223,7 @@ const updateRuns = `-- name: UpdateRuns :exec
 WITH stepped AS (
     UPDATE runs
     SET status = r.status, version = r.version, open_gates = r.open_gates, stepped_at = r.at,
-        ended_at = CASE WHEN r.status <> 'active' THEN r.at END, reason = r.reason, snapshot = r.snapshot
+        ended_at = CASE WHEN r.status NOT IN ('active', 'queued') THEN r.at END, reason = r.reason, snapshot = r.snapshot
     FROM (
         SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS base, unnest($3::text[]) AS status,
                unnest($4::bigint[]) AS version, unnest($5::bigint[]) AS open_gates,

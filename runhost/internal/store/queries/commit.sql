@@ -8,7 +8,7 @@ SELECT set_config('lock_timeout', '100ms', true);
 -- A run starts only under the current Assembly: for any other the subquery is NULL, which fails.
 INSERT INTO runs (id, workflow, assembly, status, version, open_gates, started_at, stepped_at, ended_at, started_by, trace, reason, snapshot)
 SELECT r.id, r.workflow, (SELECT i.assembly FROM instance i WHERE i.assembly = r.assembly), r.status, r.version,
-       r.open_gates, r.at, r.at, CASE WHEN r.status <> 'active' THEN r.at END, r.started_by, r.trace, r.reason, r.snapshot
+       r.open_gates, r.at, r.at, CASE WHEN r.status NOT IN ('active', 'queued') THEN r.at END, r.started_by, r.trace, r.reason, r.snapshot
 FROM (
     SELECT unnest(@id::uuid[]) AS id, unnest(@workflow::text[]) AS workflow, unnest(@assembly::text[]) AS assembly,
            unnest(@status::text[]) AS status, unnest(@version::bigint[]) AS version,
@@ -22,7 +22,7 @@ FROM (
 WITH stepped AS (
     UPDATE runs
     SET status = r.status, version = r.version, open_gates = r.open_gates, stepped_at = r.at,
-        ended_at = CASE WHEN r.status <> 'active' THEN r.at END, reason = r.reason, snapshot = r.snapshot
+        ended_at = CASE WHEN r.status NOT IN ('active', 'queued') THEN r.at END, reason = r.reason, snapshot = r.snapshot
     FROM (
         SELECT unnest(@id::uuid[]) AS id, unnest(@base::bigint[]) AS base, unnest(@status::text[]) AS status,
                unnest(@version::bigint[]) AS version, unnest(@open_gates::bigint[]) AS open_gates,

@@ -36,9 +36,10 @@ type Mcpbroker struct {
 
 // Server is an entry of `mcp`.
 type Server struct {
-	URL       string `json:"url"`
-	Secret    string `json:"secret,omitempty"`
-	TimeoutMs int64  `json:"timeoutMs"`
+	URL       string  `json:"url"`
+	Secret    string  `json:"secret,omitempty"`
+	OAuth2    *OAuth2 `json:"oauth2,omitempty"`
+	TimeoutMs int64   `json:"timeoutMs"`
 	// Tools is all that the Agents' allowlists have for mcpbroker, or all that `mcp` Effects call for
 	// the effector. "*" is every tool.
 	Tools []string `json:"tools,omitempty"`

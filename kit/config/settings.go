@@ -119,4 +119,6 @@ type Target struct {
 	// Origin is scheme://host:port in lower case, always with the port.
 	Origin  string   `json:"origin"`
 	Secrets []string `json:"secrets,omitempty"`
+	// Clients lists those whose tokens may go there.
+	Clients []OAuth2 `json:"clients,omitempty"`
 }

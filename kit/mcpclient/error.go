@@ -42,6 +42,8 @@ type Error struct {
 	Cause, Said string
 	// Status and Code are the HTTP status and JSON-RPC code of a server's error, or 0.
 	Status, Code int
+	// noToken says that the server's OAuth2 provider refused the client.
+	noToken bool
 }
 
 func (e *Error) Error() string {
@@ -54,9 +56,9 @@ func (e *Error) Error() string {
 	return e.Cause + ": " + e.Said
 }
 
-// Denied reports whether the server turned the credential down.
+// Denied reports whether the server or its provider turned the credential down.
 func (e *Error) Denied() bool {
-	return e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden
+	return e.noToken || e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden
 }
 
 // before turns the failure of a step that comes before a request into that request's.

@@ -54,7 +54,7 @@ type exchange struct {
 func (s *Session) ask(ctx context.Context, t terms, r request, result any) (string, *Error) {
 	x := &exchange{Session: s, request: r, terms: t, id: s.lastID.Add(1), meter: meter{ctx: ctx, places: s.server.large}}
 	defer x.meter.release()
-	answer, failure := x.post(ctx)
+	answer, failure := x.postRenewing(ctx)
 	if failure != nil {
 		if failure.Outcome == InputRequired || failure.Outcome == Unknown && ctx.Err() != nil {
 			x.cancel(ctx, failure.Cause)
@@ -175,7 +175,7 @@ func (x *exchange) resume(ctx context.Context, at *position) (*message, *Error, 
 	}
 	defer response.Body.Close()
 	switch {
-	case response.StatusCode >= http.StatusInternalServerError:
+	case response.StatusCode >= http.StatusInternalServerError || x.server.stale(response.StatusCode):
 		return nil, nil, io.ErrUnexpectedEOF
 	case response.StatusCode != http.StatusOK || !isStream(response):
 		cause := fmt.Sprintf("the stream ended before an answer came, and the server did not resume it (status %d)", response.StatusCode)

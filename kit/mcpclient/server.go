@@ -19,6 +19,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"jr2.local/kit/config"
+	"jr2.local/kit/oauth"
 	"jr2.local/kit/secret"
 )
 
@@ -36,6 +37,7 @@ type Server struct {
 	config.Server
 
 	token     secret.Value
+	tokens    *oauth.Source
 	scrubber  *secret.Scrubber
 	transport *http.Transport
 	// large holds a place for each large answer that is being read.
@@ -46,7 +48,7 @@ type Server struct {
 
 // NewServer returns the Server that declared describes, with its secret from files. If that secret is
 // missing or would travel in the clear, every request is [Refused], and other servers go on working.
-func NewServer(declared config.Server, files config.Files, trust *tls.Config, scrubber *secret.Scrubber) *Server {
+func NewServer(declared config.Server, files config.Files, trust *tls.Config, scrubber *secret.Scrubber, tokens *oauth.Cache) *Server {
 	s := &Server{Server: declared, scrubber: scrubber, large: make(chan struct{}, largeAnswers)}
 	// This Transport speaks HTTP/1.1 only, and knows no proxy and no redirect. It sends a POST on
 	// another connection only if it wrote no byte of it to the first.
@@ -58,6 +60,8 @@ func NewServer(declared config.Server, files config.Files, trust *tls.Config, sc
 	switch {
 	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
 		s.unusable = errors.New("its url is not an http or https URL")
+	case s.OAuth2 != nil:
+		s.tokens, s.unusable = tokens.Source(*s.OAuth2, s.URL, files, trust)
 	case s.Secret == "":
 	case u.Scheme != "https" && !secret.IsLoopback(u.Hostname()):
 		s.unusable = errors.New("its secret may go only over https or to loopback")
@@ -77,6 +81,10 @@ func (s *Server) Timeout() time.Duration {
 
 // send makes one HTTP request, and returns an answer of any status. Close its body.
 func (s *Server) send(ctx context.Context, method string, header http.Header, body string) (*http.Response, *Error) {
+	bearer, failure := s.bearer(ctx)
+	if failure != nil {
+		return nil, failure
+	}
 	// The request outlives ctx once its answer is read, so that its connection can be kept.
 	own, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	detach := context.AfterFunc(ctx, cancel)
@@ -87,7 +95,7 @@ func (s *Server) send(ctx context.Context, method string, header http.Header, bo
 	})
 	request, _ := http.NewRequestWithContext(own, method, s.URL, strings.NewReader(body)) // NewServer parsed the URL.
 	request.Header = header
-	if token := s.token.Reveal(); token != "" {
+	if token := bearer.Reveal(); token != "" {
 		header.Set("Authorization", "Bearer "+token)
 	}
 	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header))
@@ -102,6 +110,9 @@ func (s *Server) send(ctx context.Context, method string, header http.Header, bo
 		err = http.ErrNotSupported
 	}
 	if err == nil {
+		if s.stale(response.StatusCode) {
+			s.tokens.Drop(bearer)
+		}
 		response.Body = lingering{response.Body, detach, cancel}
 		return response, nil
 	}

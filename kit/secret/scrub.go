@@ -3,6 +3,7 @@ package secret
 import (
 	"cmp"
 	"encoding/base64"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -15,6 +16,8 @@ const layers = 3
 type Scrubber struct {
 	// forms lists the spellings to look for, by first byte.
 	forms [256][]string
+	// later gives the secrets that have come since, or nil.
+	later func() *Scrubber
 }
 
 // NewScrubber returns a Scrubber of secrets.
@@ -30,12 +33,21 @@ func NewScrubber(secrets ...Value) *Scrubber {
 	return s
 }
 
+// With returns a Scrubber that also removes what later knows at the time of each use. That is for
+// secrets which are issued while the process runs. later may return nil.
+func (s *Scrubber) With(later func() *Scrubber) *Scrubber { return &Scrubber{s.forms, later} }
+
 // String hides the secrets.
 func (*Scrubber) String() string { return hidden }
 
 func spellings(text string) []string {
 	trimmed := strings.TrimSpace(text) // as a header carries it
 	forms := []string{text, trimmed, strings.ToLower(trimmed), strings.ReplaceAll(text, " ", "+")}
+	// OAuth2's basic auth escapes a secret before it encodes it.
+	return slices.Concat(forms, inBase64(text), inBase64(url.QueryEscape(text)))
+}
+
+func inBase64(text string) (forms []string) {
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		for before := range 3 {
 			encoded := encoding.EncodeToString(append(make([]byte, before), text...))
@@ -61,6 +73,12 @@ type span struct{ from, to int }
 
 func (s *Scrubber) replace(text string, head bool) string {
 	found, end := s.find(text, head, layers)
+	if s.later != nil {
+		if later := s.later(); later != nil {
+			more, laterEnd := later.find(text, head, layers)
+			found, end = append(found, more...), min(end, laterEnd)
+		}
+	}
 	if len(found) == 0 {
 		return text[:end]
 	}

@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"jr2.local/machine/def"
+	"jr2.local/machine/oauth"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/slot/agent"
+	"jr2.local/machine/slot/http"
 	"jr2.local/machine/slot/mcp"
 )
 
@@ -16,6 +18,7 @@ type Placement struct {
 	Slot     string // a child Machine's slot has that Machine's name and a slash in front
 	Origin   string
 	Secrets  []string
+	OAuth2   *oauth.Client // whose token goes to Origin
 	// Server stands in place of Origin and Secrets for an mcp Effect. Tool is set if it calls one.
 	Server, Tool string
 }
@@ -26,6 +29,7 @@ func (a *Assembly) Placements() (placements []Placement) {
 		if effect, ok := named.Slot.(slot.Effect); ok {
 			p := Placement{Workflow: workflow, Slot: name}
 			p.Origin, p.Secrets = effect.Placement()
+			p.OAuth2 = http.Client(effect)
 			p.Server, p.Tool = mcp.Target(effect)
 			placements = append(placements, p)
 		}

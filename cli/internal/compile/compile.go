@@ -91,6 +91,9 @@ func (p *Plan) findUses() {
 		for _, name := range sortedSet(placement.Secrets) {
 			p.use(name, api.Effector, fmt.Sprintf("sent to %s by %s/%s", placement.Origin, placement.Workflow, placement.Slot))
 		}
+		for _, client := range clientsOf(placement) {
+			p.useClient(client, api.Effector, fmt.Sprintf("%s by %s/%s", placement.Origin, placement.Workflow, placement.Slot))
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Config.Hooks)) {
 		for _, named := range p.Config.Hooks[name].Secrets {
@@ -140,7 +143,7 @@ func (p *Plan) checkGates(m *def.Machine, names []instance.Name, problems *sourc
 func (p *Plan) Fence() (fence []config.Target) {
 	for _, placement := range p.Assembly.Placements() {
 		if placement.Server == "" {
-			fence = append(fence, config.Target{Origin: placement.Origin, Secrets: placement.Secrets})
+			fence = append(fence, config.Target{Origin: placement.Origin, Secrets: placement.Secrets, Clients: clientsOf(placement)})
 		}
 	}
 	return fence

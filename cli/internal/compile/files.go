@@ -117,14 +117,15 @@ func (p *Plan) effector(site Site, earlier []config.Target) config.Effector {
 	}
 	settings.MacSecrets, settings.FollowUps = sortedSet(settings.MacSecrets), sortedSet(settings.FollowUps)
 
-	byOrigin := map[string][]string{}
+	byOrigin, clients := map[string][]string{}, map[string][]config.OAuth2{}
 	for _, target := range slices.Concat(p.Fence(), earlier) {
-		if len(site.Lacks(target.Secrets...)) == 0 {
+		if len(site.Lacks(target.Spends()...)) == 0 {
 			byOrigin[target.Origin] = append(byOrigin[target.Origin], target.Secrets...)
+			clients[target.Origin] = joinClients(clients[target.Origin], target.Clients)
 		}
 	}
 	for _, origin := range slices.Sorted(maps.Keys(byOrigin)) {
-		settings.Fence = append(settings.Fence, config.Target{Origin: origin, Secrets: sortedSet(byOrigin[origin])})
+		settings.Fence = append(settings.Fence, config.Target{Origin: origin, Secrets: sortedSet(byOrigin[origin]), Clients: clients[origin]})
 	}
 	return settings
 }
@@ -137,7 +138,7 @@ func (s Site) Lacks(secrets ...string) []string {
 func namedSecrets(settings config.Effector) []string {
 	names := slices.Concat(settings.MacSecrets, serverSecrets(settings.Servers))
 	for _, target := range settings.Fence {
-		names = append(names, target.Secrets...)
+		names = append(names, target.Spends()...)
 	}
 	return names
 }

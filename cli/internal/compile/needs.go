@@ -26,7 +26,7 @@ func (p *Plan) Lacks(site Site, earlier Needs) []string {
 	}
 	for _, servers := range []map[string]config.Server{earlier.Agents, earlier.Effects} {
 		for name, then := range servers {
-			secrets = append(secrets, declaredNow(p.Config.Servers, name, then).Secret)
+			secrets = append(secrets, declaredNow(p.Config.Servers, name, then).Spends())
 		}
 	}
 	return site.Lacks(secrets...)
@@ -39,7 +39,7 @@ func (p *Plan) findNeeds() {
 		for _, named := range agent.MCP {
 			server := p.Config.Servers[named.Name]
 			allow(p.Needs.Agents, named.Name, server, named.Tools)
-			p.use(server.Secret, api.Mcpbroker, fmt.Sprintf("sent to the MCP server %s for %s/%s", named.Name, agent.Workflow, agent.Slot))
+			p.useServer(server, api.Mcpbroker, fmt.Sprintf("the MCP server %s for %s/%s", named.Name, agent.Workflow, agent.Slot))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Needs.Providers)) {
@@ -49,7 +49,7 @@ func (p *Plan) findNeeds() {
 		if effect.Server != "" {
 			server := p.Config.Servers[effect.Server]
 			allow(p.Needs.Effects, effect.Server, server, []string{effect.Tool})
-			p.use(server.Secret, api.Effector, fmt.Sprintf("sent to the MCP server %s by %s/%s", effect.Server, effect.Workflow, effect.Slot))
+			p.useServer(server, api.Effector, fmt.Sprintf("the MCP server %s by %s/%s", effect.Server, effect.Workflow, effect.Slot))
 		}
 	}
 }
@@ -66,7 +66,7 @@ func (p *Plan) join(site Site, earlier []Needs) Needs {
 	all := Needs{Providers: map[string]config.Provider{}, Agents: map[string]config.Server{}, Effects: map[string]config.Server{}}
 	joinServers := func(into, from map[string]config.Server) {
 		for name, then := range from {
-			if server := declaredNow(p.Config.Servers, name, then); len(site.Lacks(server.Secret)) == 0 {
+			if server := declaredNow(p.Config.Servers, name, then); len(site.Lacks(server.Spends())) == 0 {
 				allow(into, name, server, then.Tools)
 			}
 		}
@@ -119,7 +119,7 @@ func providerSecrets(providers map[string]config.Provider) (names []string) {
 
 func serverSecrets(servers map[string]config.Server) (names []string) {
 	for _, server := range servers {
-		names = append(names, server.Secret)
+		names = append(names, server.Spends())
 	}
 	return sortedSet(names)
 }

@@ -75,7 +75,7 @@ func Converge(ctx context.Context, target Target, plan *compile.Plan, site compi
 	for _, held := range published.Held {
 		kept = append(kept, held.Hash)
 		for _, entry := range fences.ByAssembly[held.Hash] {
-			result.Lacking = append(result.Lacking, site.Lacks(entry.Secrets...)...)
+			result.Lacking = append(result.Lacking, site.Lacks(entry.Spends()...)...)
 		}
 		if i := slices.IndexFunc(fences.Needs, func(n AssemblyNeeds) bool { return n.Hash == held.Hash }); i >= 0 {
 			result.Lacking = append(result.Lacking, plan.Lacks(site, fences.Needs[i].Needs)...)

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/url"
@@ -73,7 +74,7 @@ func (r *reader) readServers(node *source.Node) {
 		if r.checkEndpointName(entry, "server"); entry.Key == menuServer {
 			r.Add(entry.Pos, "the server name jr2 is reserved for the Menu's tools", "choose another")
 		}
-		fields := r.Fields(entry.Value, "url", "secret", "timeout", "command", "args")
+		fields := r.Fields(entry.Value, "url", "secret", "auth", "timeout", "command", "args")
 		if fields["command"] != nil || fields["args"] != nil {
 			r.Add(entry.Pos, "jr2 does not run stdio servers", "serve it over Streamable HTTP, and give its url")
 		} else {
@@ -86,7 +87,8 @@ func (r *reader) readServers(node *source.Node) {
 			r.Add(fields["timeout"].Pos, "this timeout is out of range", "write from 1ms to 1h, with its unit")
 		}
 		r.config.Servers[entry.Key] = config.Server{
-			URL: r.readEndpoint(fields["url"], fields["secret"]), Secret: r.readSecretName(fields["secret"]), TimeoutMs: timeout.Milliseconds(),
+			URL: r.readEndpoint(fields["url"], cmp.Or(fields["secret"], fields["auth"])), Secret: r.readSecretName(fields["secret"]),
+			OAuth2: r.readServerAuth(fields), TimeoutMs: timeout.Milliseconds(),
 		}
 	}
 }

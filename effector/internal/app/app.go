@@ -11,6 +11,8 @@ import (
 	"jr2.local/effector/internal/mac"
 	"jr2.local/effector/internal/mcpcall"
 	"jr2.local/kit/api"
+	"jr2.local/kit/config"
+	"jr2.local/kit/oauth"
 	"jr2.local/kit/service"
 )
 
@@ -22,7 +24,8 @@ var kinds = map[string]kind.Prepare{
 
 // Setup mounts the effector's routes.
 func Setup(_ context.Context, s *service.Service) error {
-	live, err := service.Configure(s, fence.Load)
+	var tokens oauth.Cache
+	live, err := service.Configure(s, func(files config.Files) (*fence.Fence, error) { return fence.Load(files, &tokens) })
 	if err != nil {
 		return err
 	}

@@ -10,13 +10,14 @@ import (
 
 	"jr2.local/kit/config"
 	"jr2.local/kit/mcpclient"
+	"jr2.local/kit/oauth"
 	"jr2.local/kit/secret"
 )
 
 // Fence is one version of the effector's files. It never changes, so a call scrubs the very
 // secrets that it sent, even if they are rotated meanwhile.
 type Fence struct {
-	// Scrubber knows every secret in the effector's folder.
+	// Scrubber knows every secret in the effector's folder, and the tokens that it has fetched.
 	Scrubber *secret.Scrubber
 	// TLS trusts the system's roots and the Instance's caBundle.
 	TLS *tls.Config
@@ -24,10 +25,11 @@ type Fence struct {
 	settings config.Effector
 	secrets  map[string]secret.Value
 	servers  map[string]*mcpclient.Server
+	clients  map[bearing]*oauth.Source
 }
 
 // Load reads the effector's files. It refuses a config that names a secret with no file.
-func Load(files config.Files) (*Fence, error) {
+func Load(files config.Files, tokens *oauth.Cache) (*Fence, error) {
 	f := &Fence{secrets: map[string]secret.Value{}, servers: map[string]*mcpclient.Server{}}
 	if err := files.Decode(config.SettingsFile, &f.settings); err != nil {
 		return nil, err
@@ -53,11 +55,11 @@ func Load(files config.Files) (*Fence, error) {
 			return nil, fmt.Errorf("the secret %s has no value: %w", name, err)
 		}
 	}
-	f.Scrubber = secret.NewScrubber(slices.Collect(maps.Values(f.secrets))...)
+	f.Scrubber = secret.NewScrubber(slices.Collect(maps.Values(f.secrets))...).With(tokens.Scrubber)
 	for name, declared := range f.settings.Servers {
-		f.servers[name] = mcpclient.NewServer(declared, files, f.TLS, f.Scrubber)
+		f.servers[name] = mcpclient.NewServer(declared, files, f.TLS, f.Scrubber, tokens)
 	}
-	return f, nil
+	return f, f.loadClients(files, tokens)
 }
 
 // Server returns an MCP server that Effects may call.

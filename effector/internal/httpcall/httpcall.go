@@ -47,7 +47,15 @@ func Prepare(f *fence.Fence, data json.RawMessage) (kind.Call, error) {
 	if err != nil {
 		return kind.Call{}, err
 	}
-	return kind.Call{Target: r.Origin, MaxOutput: r.MaxBody, Send: call{r, filled, f}.send}, nil
+	send := call{r, filled, f}.send
+	if r.OAuth2 != nil {
+		tokens, err := f.AdmitClient(r.Origin, *r.OAuth2)
+		if err != nil {
+			return kind.Call{}, err
+		}
+		send = tokenCall{call{r, filled, f}, tokens}.send
+	}
+	return kind.Call{Target: r.Origin, MaxOutput: r.MaxBody, Send: send}, nil
 }
 
 func (c call) send(ctx context.Context) kind.Output {

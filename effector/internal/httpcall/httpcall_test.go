@@ -25,6 +25,7 @@ import (
 	"jr2.local/effector/internal/httpcall"
 	"jr2.local/effector/internal/kind"
 	"jr2.local/kit/config"
+	"jr2.local/kit/oauth"
 )
 
 // Properties draw the same cases on every run, unless -rapid.seed says otherwise.
@@ -59,7 +60,7 @@ func newFence(t *testing.T, origin, caBundle string) *fence.Fence {
 	if err := files.Encode(config.SettingsFile, settings); err != nil {
 		t.Fatal(err)
 	}
-	f, err := fence.Load(files)
+	f, err := fence.Load(files, &oauth.Cache{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"jr2.local/effector/internal/kind"
 	"jr2.local/kit/api"
+	"jr2.local/kit/config"
 	"jr2.local/kit/secret"
 )
 
@@ -38,6 +39,9 @@ type request struct {
 	Basic    *basic              `json:"basic"`
 	Body     string              `json:"body"`
 	MaxBody  int                 `json:"maxBody"`
+	OAuth2   *config.OAuth2      `json:"oauth2"`
+	// Renew lets the request go once more, with a new token, after a 401.
+	Renew bool `json:"renew"`
 }
 
 // part is literal text, or the name of a secret.
@@ -121,6 +125,8 @@ func (r *request) fillHeaders(filled *http.Request, held secrets) error {
 		filled.Header.Set("User-Agent", "jr2/"+api.Version)
 	}
 	switch {
+	case r.OAuth2 != nil && (r.Basic != nil || filled.Header["Authorization"] != nil):
+		return errors.New("the request has both oauth2 and another authorization")
 	case r.Basic == nil:
 	case filled.Header["Authorization"] != nil:
 		return errors.New("the request has both basic auth and an authorization header")

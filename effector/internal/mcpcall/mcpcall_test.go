@@ -20,6 +20,7 @@ import (
 	"jr2.local/effector/internal/mcpcall"
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
+	"jr2.local/kit/oauth"
 	"jr2.local/kit/servicetest"
 )
 
@@ -141,7 +142,7 @@ func declare(url string) config.Effector {
 // run returns an Effect's output.
 func run(t *testing.T, settings config.Effector, request string, timeoutMs int64) string {
 	t.Helper()
-	f, err := fence.Load(servicetest.Files(t, api.Effector, settings, config.Files{config.SecretFile("TOKEN"): []byte(token)}))
+	f, err := fence.Load(servicetest.Files(t, api.Effector, settings, config.Files{config.SecretFile("TOKEN"): []byte(token)}), &oauth.Cache{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -312,7 +313,7 @@ func TestTimeouts(t *testing.T) {
 func TestACallThatTimesOutIsCancelled(t *testing.T) {
 	ctx, timeOut := context.WithCancel(t.Context())
 	s, settings := start(t, script{"tools/call": func(t turn) { timeOut(); hang(t) }})
-	f, err := fence.Load(servicetest.Files(t, api.Effector, settings, config.Files{config.SecretFile("TOKEN"): []byte(token)}))
+	f, err := fence.Load(servicetest.Files(t, api.Effector, settings, config.Files{config.SecretFile("TOKEN"): []byte(token)}), &oauth.Cache{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"jr2.local/machine/expr"
+	"jr2.local/machine/oauth"
 	"jr2.local/machine/schema"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/value"
@@ -31,6 +32,8 @@ type request struct {
 	Basic    *basic            `json:"basic,omitempty"`
 	Body     string            `json:"body,omitempty"`
 	MaxBody  int64             `json:"maxBody"`
+	OAuth2   *oauth.Client     `json:"oauth2,omitempty"`
+	Renew    bool              `json:"renew,omitempty"` // after a 401, send it again with a new token
 }
 
 // part is text, or the name of a secret.
@@ -121,7 +124,7 @@ func (r request) with(fields map[string]any) (_ request, err error) {
 }
 
 func (r *request) hasHeader(name string) bool {
-	return r.Headers[name] != nil || name == "authorization" && r.Basic != nil
+	return r.Headers[name] != nil || name == "authorization" && (r.Basic != nil || r.OAuth2 != nil)
 }
 
 func (r *request) setBody(fields map[string]any) error {

@@ -11,6 +11,7 @@ import (
 	"jr2.local/machine/expr"
 	"jr2.local/machine/internal/effect"
 	"jr2.local/machine/load"
+	"jr2.local/machine/oauth"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/source"
 )
@@ -64,10 +65,12 @@ func (l loader) secret(n *source.Node) string {
 }
 
 func (l loader) auth(n *source.Node) {
-	f := l.Problems.Fields(n, "bearer", "basic")
+	f := l.Problems.Fields(n, "bearer", "basic", "oauth2")
 	switch {
 	case len(f) > 1:
-		l.Problems.Add(n.Pos, "auth has both bearer and basic", "write one of them")
+		l.Problems.Add(n.Pos, "auth has more than one of bearer, basic and oauth2", "write one of them")
+	case f["oauth2"] != nil:
+		l.slot.fixed.OAuth2, l.slot.fixed.Renew = oauth.Read(f["oauth2"], l.Problems, l.Secret), l.slot.idempotent
 	case f["bearer"] != nil && f["bearer"].Kind == source.Mapping:
 		l.Problems.Expected(f["bearer"], "a secret's name", "write bearer: NAME")
 	case f["bearer"] != nil:

@@ -126,6 +126,9 @@ func (r *request) compareHeaders(want any) (got any, same bool) {
 	if r.Basic != nil {
 		headers["authorization"] = "Basic " + r.Basic.User + ":<" + r.Basic.Password + ">"
 	}
+	if r.OAuth2 != nil {
+		headers["authorization"] = "Bearer <token of " + r.OAuth2.ClientID + ">"
+	}
 	wanted, same := want.(map[string]any)
 	for name, v := range wanted {
 		if v != nil {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"net"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"jr2.local/machine/oauth"
 	"jr2.local/machine/source"
 )
 
@@ -56,7 +56,7 @@ func (l loader) url(n *source.Node) {
 			r.Path = append(r.Path, part{Text: literal})
 		}
 	}
-	if len(l.slot.secrets) > 0 && u.Scheme != "https" && !isLoopback(host) {
+	if (len(l.slot.secrets) > 0 || r.OAuth2 != nil) && !oauth.Private(u) {
 		l.Rules.Add(n.Pos, "a secret would cross the network in clear text", "use https; plain http carries a secret only to loopback")
 	}
 }
@@ -80,9 +80,4 @@ func fault(u *url.URL, secrets int) (message, hint string) {
 		return "the url's path has a . or .. segment", "write the path that it stands for"
 	}
 	return "", ""
-}
-
-func isLoopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && addr.IsLoopback()
 }

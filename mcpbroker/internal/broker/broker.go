@@ -16,10 +16,12 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 	"jr2.local/kit/grant"
+	"jr2.local/kit/oauth"
 	"jr2.local/kit/service"
 )
 
 type broker struct {
+	tokens   oauth.Cache
 	service  *service.Service
 	settings *service.Live[settings]
 	sdk      http.Handler

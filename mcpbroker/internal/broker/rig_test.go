@@ -76,14 +76,19 @@ func start(t *testing.T, revisions ...string) *rig {
 	}
 	r.upstream.Start()
 	t.Cleanup(r.upstream.Close)
-	r.Replica = servicetest.Start(t, api.Mcpbroker, r.files(token, time.Minute), broker.Setup)
+	r.use(servicetest.Start(t, api.Mcpbroker, r.files(token, time.Minute), broker.Setup))
+	return r
+}
+
+// use sends the rig's requests to replica.
+func (r *rig) use(replica servicetest.Replica) {
+	r.Replica = replica
 	_, body := r.do(http.MethodGet, api.GetBrokerBoot.Path, "", "")
 	var boot api.BrokerBoot
 	if err := json.Unmarshal([]byte(body), &boot); err != nil {
-		t.Fatal(err)
+		r.Fatal(err)
 	}
 	r.boot = boot.Boot
-	return r
 }
 
 func (r *rig) files(token string, timeout time.Duration) config.Files {

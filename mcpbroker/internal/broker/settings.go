@@ -43,10 +43,11 @@ func (b *broker) load(files config.Files) (*settings, error) {
 			secrets, held[file] = append(secrets, value), files[file]
 		}
 	}
-	s := &settings{servers: map[string]upstream{}, scrubber: secret.NewScrubber(secrets...)}
+	s := &settings{servers: map[string]upstream{}, scrubber: secret.NewScrubber(secrets...).With(b.tokens.Scrubber)}
 	for name, server := range declared.Servers {
 		trust := &tls.Config{RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
-		u := upstream{Server: mcpclient.NewServer(server, files, trust, s.scrubber), identity: fmt.Sprint(server.URL, " ", server.Secret, " ", held.Digest())}
+		u := upstream{Server: mcpclient.NewServer(server, files, trust, s.scrubber, &b.tokens)}
+		u.identity = fmt.Sprintf("%q %q %#v %s", server.URL, server.Secret, server.OAuth2, held.Digest())
 		u.session = u.NewSession()
 		// A server may keep state in a session, and most changes of the files are not about it.
 		if b.settings != nil && b.settings.Get().servers[name].identity == u.identity {

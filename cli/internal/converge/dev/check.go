@@ -45,7 +45,7 @@ func (s *session) preflight(ctx context.Context, r revision) error {
 func Tools(ctx context.Context, plan *compile.Plan, variables map[string]string, server string) (tools []api.Tool, err error) {
 	r := revision{plan: plan, variables: variables, secrets: map[string]secret.Value{}}
 	for _, declared := range plan.Config.Secrets {
-		if declared.Name == plan.Config.Servers[server].Secret {
+		if declared.Name == plan.Config.Servers[server].Spends() {
 			if r.secrets[declared.Name], err = declared.Resolve(variables); err != nil {
 				return nil, err
 			}

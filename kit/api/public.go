@@ -19,6 +19,8 @@ const HeaderNext = "jr2-next"
 const (
 	// MaxBody bounds a run's input and an answer.
 	MaxBody = 1 << 20
+	// MaxWaitSeconds bounds the wait for a run's end, below the time that Envoy gives an answer.
+	MaxWaitSeconds = 25
 	// MaxDelivery bounds a delivery of any kind. Each kind states its own limit, at or below it.
 	MaxDelivery = 25 << 20
 	// MaxHeaderText bounds each of the headers above, in characters.
@@ -174,6 +176,7 @@ var (
 		Method: "GET", Path: "/runs/{run}", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read, caller.Answer),
 		Summary: "Show a run, and the Gates that the Caller may answer",
 		Answer:  RunStatus{},
+		Query:   []Param{{Name: "wait", Summary: "Answer as soon as the run has ended, or after this many seconds, at most 25", Number: true}},
 	})
 	GetHistory = add(Route{
 		Method: "GET", Path: "/runs/{run}/history", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Read),

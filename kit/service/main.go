@@ -32,6 +32,8 @@ func Main(name api.Service, setup Setup) {
 	}
 	slog.SetDefault(newLogger(os.Stderr, level).With("service", name))
 
+	relaxCollector()
+
 	signalled, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	s, err := Start(name, options, func(ctx context.Context, s *Service) error {
 		if err := s.startTracing(ctx); err != nil {

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -19,15 +18,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
-	"jr2.local/kit/share"
 	"jr2.local/kit/wire"
-)
-
-// A replica works on this many of one Caller's requests at once, and lets this many more wait. So
-// another Caller's request is never behind more than a few of a flood.
-const (
-	callerPlaces  = 64
-	callerWaiting = 2048
 )
 
 type handler = func(http.ResponseWriter, *http.Request) error
@@ -41,6 +32,8 @@ type Request struct {
 
 	// ReadBody returns the whole body, however often it is called.
 	ReadBody func() ([]byte, error)
+
+	places []func()
 }
 
 // Var returns a variable of the route's path.
@@ -68,13 +61,10 @@ func (s *Service) Handle(route *api.Route, handle func(http.ResponseWriter, *Req
 		}
 		r.URL.RawQuery = declared(route, r.URL.RawQuery)
 		if route.Access != api.Open && !route.Stream {
-			release, err := s.callers.Take(r.Context(), request.Caller.ID())
-			if errors.Is(err, share.ErrFull) {
-				return api.Errorf(http.StatusTooManyRequests, "you have more than %d requests under way: try again", callerPlaces+callerWaiting)
-			} else if err != nil {
+			defer request.StepAside()
+			if err := request.enter(r.Context(), s.lines); err != nil {
 				return err
 			}
-			defer release()
 		}
 		if err = request.Admit(request.Var("workflow")); err == nil {
 			err = handle(w, request)

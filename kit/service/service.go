@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"jr2.local/kit/api"
-	"jr2.local/kit/share"
 	"jr2.local/kit/wire"
 )
 
@@ -42,7 +41,7 @@ type Service struct {
 	name     api.Service
 	options  Options
 	handlers map[*api.Route]handler
-	callers  *share.Table[string]
+	lines    []line
 	watcher  watcher
 	basics   *Live[basics]
 
@@ -69,7 +68,7 @@ type Service struct {
 func Start(name api.Service, options Options, setup Setup) (_ *Service, err error) {
 	s := &Service{
 		name: name, options: options, handlers: map[*api.Route]handler{}, hash: func() string { return "" },
-		closing: make(chan struct{}), callers: share.NewTable[string](callerPlaces, callerWaiting),
+		closing: make(chan struct{}), lines: newLines(),
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	defer func() {

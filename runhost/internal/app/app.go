@@ -67,14 +67,16 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}
 	door := delivery.Door{Writer: writer, Audit: log, Pending: work.NewQueue(st, "delivery", deliveriesAtOnce)}
 	writer.Send, writer.Opened = ledger.SendNew, door.CatchUp
-	writer.Timers.Serve(s, writer.FireTimers)
-	writer.Effects.Serve(s, ledger.TakeOver)
-	writer.Looks.Serve(s, look.Looker{Ledger: ledger}.Look)
 
 	gate.Mount(s, writer)
 	feed.Mount(s, run.Mount(s, writer))
 	door.Mount(s)
 	turn.Mount(s, writer, log)
+
+	// Last, since these step runs at once, and the parts above have hooks in the writer.
+	writer.Timers.Serve(s, writer.FireTimers)
+	writer.Effects.Serve(s, ledger.TakeOver)
+	writer.Looks.Serve(s, look.Looker{Ledger: ledger}.Look)
 	return nil
 }
 

@@ -25,6 +25,8 @@ type scriptedBoot struct {
 	id                string
 	hidden            bool
 	starts, confirmed []string
+	// before, if set, may answer a start in place of the boot.
+	before func(api.EffectStart) (api.EffectState, error)
 }
 
 func newBoot(t *testing.T, answer func(starts []string) api.EffectState) *scriptedBoot {
@@ -36,6 +38,9 @@ func newBoot(t *testing.T, answer func(starts []string) api.EffectState) *script
 			return api.Boot{ID: b.id, Draining: b.hidden}, nil
 		})
 		service.HandleOp(s, api.StartEffect, func(_ context.Context, start api.EffectStart) (api.EffectState, error) {
+			if state, err := b.meet(start); err != nil || state.State != "" {
+				return state, err
+			}
 			defer b.lock()()
 			if start.Boot != b.id {
 				return api.EffectState{State: api.EffectOtherBoot}, nil
@@ -52,6 +57,16 @@ func newBoot(t *testing.T, answer func(starts []string) api.EffectState) *script
 		return nil
 	})
 	return b
+}
+
+func (b *scriptedBoot) meet(start api.EffectStart) (api.EffectState, error) {
+	b.mu.Lock()
+	before := b.before
+	b.mu.Unlock()
+	if before == nil {
+		return api.EffectState{}, nil
+	}
+	return before(start)
 }
 
 func (b *scriptedBoot) lock() func() {

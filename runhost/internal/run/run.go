@@ -14,11 +14,15 @@ import (
 )
 
 // Runs reads runs.
-type Runs struct{ *step.Writer }
+type Runs struct {
+	*step.Writer
+	ends *ends
+}
 
 // Mount serves the routes about runs.
 func Mount(s *service.Service, w *step.Writer) Runs {
-	runs := Runs{w}
+	runs := Runs{w, watchEnds(s, w.Store)}
+	w.Ended = runs.ends.ended
 	s.Handle(api.StartRun, runs.start)
 	service.HandleJSON(s, api.CancelRun, runs.cancel)
 	service.HandleJSON(s, api.GetRun, runs.show)

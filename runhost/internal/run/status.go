@@ -17,7 +17,16 @@ import (
 const maxLive = 500
 
 func (rs Runs) show(r *service.Request) (status api.RunStatus, err error) {
+	wait, err := patience(r)
+	if err != nil {
+		return status, err
+	}
 	run, err := rs.Addressed(r)
+	if err == nil && wait > 0 && run.EndedAt == nil {
+		if err = rs.ends.await(r, run.ID, wait); err == nil {
+			run, err = rs.Addressed(r)
+		}
+	}
 	if err != nil {
 		return status, err
 	}

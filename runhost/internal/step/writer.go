@@ -55,7 +55,9 @@ type Writer struct {
 	// Send begins an Effect whose intent this replica has just committed.
 	Send func(context.Context, work.Lease, db.Effect) error
 	// Wake tells the feeds that a run has stepped.
-	Wake   func(workflow string, run uuid.UUID)
+	Wake func(workflow string, run uuid.UUID)
+	// Ended releases the requests that wait for a run's end.
+	Ended  func(run uuid.UUID)
 	Locks  *share.Table[uuid.UUID]
 	Recent *Recent
 }
@@ -216,6 +218,7 @@ func (w *Writer) committed(ctx context.Context, d *Draft) {
 	}
 	if !d.Active() {
 		endedTotal.WithLabelValues(d.Workflow, d.Status).Inc()
+		w.Ended(d.ID)
 	}
 	if d.Status == api.StatusError {
 		// The fault can quote users' data, so it stays with the run.

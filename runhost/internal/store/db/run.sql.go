@@ -37,6 +37,30 @@ func (q *Queries) DeleteEndedRuns(ctx context.Context, before time.Time, page in
 	return count, err
 }
 
+const endedAmong = `-- name: EndedAmong :many
+SELECT id FROM runs WHERE id = ANY($1::uuid[]) AND ended_at IS NOT NULL
+`
+
+func (q *Queries) EndedAmong(ctx context.Context, id []uuid.UUID) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, endedAmong, id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getRuns = `-- name: GetRuns :many
 SELECT id, workflow, assembly, status, version, open_gates, started_at, stepped_at, ended_at, started_by, trace, reason, snapshot FROM runs WHERE id = ANY($1::uuid[])
 `

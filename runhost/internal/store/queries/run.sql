@@ -4,6 +4,9 @@ SELECT clock_timestamp()::timestamptz;
 -- name: GetRuns :many
 SELECT * FROM runs WHERE id = ANY(@id::uuid[]);
 
+-- name: EndedAmong :many
+SELECT id FROM runs WHERE id = ANY(@id::uuid[]) AND ended_at IS NOT NULL;
+
 -- name: RunWorkflows :many
 -- One index probe for each name, however many runs there are.
 WITH RECURSIVE names AS (

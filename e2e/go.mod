@@ -15,6 +15,7 @@ require (
 	golang.org/x/term v0.48.0
 	google.golang.org/grpc v1.85.0
 	google.golang.org/protobuf v1.36.12
+	jr2.local/deploy v0.0.0
 	jr2.local/kit v0.0.0
 )
 
@@ -53,3 +54,5 @@ require (
 )
 
 replace jr2.local/kit => ../kit
+
+replace jr2.local/deploy => ../deploy

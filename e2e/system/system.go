@@ -58,6 +58,14 @@ func (in *Instance) Dev(ctx context.Context, flags ...string) (*System, error) {
 // crash matches what Go prints of a race or a panic, and what a service logs of one that it survived.
 var crash = regexp.MustCompile(`(?m)DATA RACE|panic: |panicked|^fatal error: `)
 
+// FindCrash fails if the log of the named process reports a race or a panic.
+func FindCrash(name, log string) error {
+	if at := crash.FindStringIndex(log); at != nil {
+		return fmt.Errorf("%s reports a crash:\n%.8000s", name, log[at[0]:])
+	}
+	return nil
+}
+
 // Stop ends the System as SIGTERM does. It fails if that was not orderly, if a process outlived it,
 // or if one ever reported a race or a panic. A second call does nothing.
 func (s *System) Stop() error {
@@ -83,9 +91,7 @@ func (s *System) Stop() error {
 	}
 	logs, logsErr := s.Logs()
 	for name, log := range logs {
-		if at := crash.FindStringIndex(log); at != nil {
-			err = errors.Join(err, fmt.Errorf("%s reports a crash:\n%.8000s", name, log[at[0]:]))
-		}
+		err = errors.Join(err, FindCrash(name, log))
 	}
 	return errors.Join(err, logsErr)
 }

@@ -1,0 +1,21 @@
+name: chaos
+
+secrets:
+  - { name: HOOK_SECRET, valueFrom: { env: HOOK_SECRET } }
+
+callers:
+  tokens:
+    operator:
+      may: { start: all, read: all, cancel: all }
+    approver:
+      may:
+        answer: [tally, { workflow: race, gates: [review] }]
+    # Its scope is for another Gate of the same Workflow.
+    bystander:
+      may:
+        answer: [{ workflow: race, gates: [appeal] }]
+
+hooks:
+  insider: { kind: github, secret: HOOK_SECRET, may: { answer: [tally, calls] } }
+  # Its signature is good, and its scope is for another Workflow.
+  outsider: { kind: github, secret: HOOK_SECRET, may: { answer: [race] } }

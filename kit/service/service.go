@@ -58,6 +58,7 @@ type Service struct {
 	servers          []*http.Server
 	closing          chan struct{}
 	stopped          atomic.Bool
+	requested        atomic.Bool
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -94,7 +95,7 @@ func Start(name api.Service, options Options, setup Setup) (_ *Service, err erro
 		return nil, err
 	}
 	if public != nil {
-		if s.public, err = s.serve(options.Listen, public); err != nil {
+		if s.public, err = s.serve(options.Listen, s.noteRequests(public)); err != nil {
 			return nil, err
 		}
 	}
@@ -167,6 +168,9 @@ func (s *Service) Stop() {
 	}
 	time.Sleep(s.options.DrainDelay)
 	drains.Wait()
+	if s.options.DrainDelay > 0 && s.public != nil {
+		s.linger()
+	}
 
 	close(s.closing)
 	for _, server := range s.servers {

@@ -7,7 +7,11 @@ import (
 	"time"
 )
 
-const retryFor = 5 * time.Second
+const (
+	retryFor = 5 * time.Second
+	// leastTries is for a busy replica, where one beaten try can outlast retryFor.
+	leastTries = 5
+)
 
 // Retry calls try until its commit is neither beaten nor in doubt, for a few seconds at most.
 //
@@ -15,6 +19,7 @@ const retryFor = 5 * time.Second
 // that commit may land even after the read. While one is, no other failure is reported in its place.
 func Retry(ctx context.Context, try func(doubt bool) error) error {
 	var doubt error
+	var tries int
 	for pause, deadline := time.Millisecond, time.Now().Add(retryFor); ; pause = min(2*pause, 200*time.Millisecond) {
 		err := try(doubt != nil)
 		if errors.Is(err, ErrDoubt) {
@@ -26,7 +31,9 @@ func Retry(ctx context.Context, try func(doubt bool) error) error {
 		if !errors.Is(err, ErrConflict) && !errors.Is(err, ErrDoubt) {
 			return err
 		}
-		if time.Now().After(deadline) || !Sleep(ctx, rand.N(pause)) {
+		tries++
+		spent := time.Now().After(deadline) && (doubt != nil || tries >= leastTries)
+		if spent || !Sleep(ctx, rand.N(pause)) {
 			if doubt != nil {
 				return doubt
 			}

@@ -23,7 +23,7 @@ export GOFLAGS
 
 export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build race tools runtime lint test test-model demo bench install dist clean
+.PHONY: build race tools runtime lint test test-model demo bench chaos install dist clean
 .NOTPARALLEL:
 
 build:
@@ -72,7 +72,7 @@ test-model: runtime build
 	@scripts/test-model.sh
 	JR2_TEST_MODEL="$(CURDIR)/.tools/model.gguf" go -C e2e test -count=1 -v -run TestARealModel .
 
-demo bench: runtime build
+demo bench chaos: runtime build
 	go -C e2e run ./cmd/$@ $(ARGS)
 
 # lay copies the programs under a prefix. jr2 finds the others beside the file that its link leads to.

@@ -21,8 +21,9 @@ import (
 	"jr2.local/kit/api"
 )
 
-// maxStories bounds the stories under way, so that a slow machine gets less load and no overload.
-const maxStories = 64
+// These bound the stories under way, so that a slow machine gets less load and no overload.
+// In a storm most of them wait for a fault to end, so it has more.
+const rollingStories, stormStories = 16, 96
 
 // recorder is a History that is being written.
 type recorder struct {
@@ -65,7 +66,9 @@ func (s *session) underLoad(ctx context.Context, rolling bool, disturb func(cont
 	go func() { disturbed <- disturb(ctx) }()
 
 	var playing errgroup.Group
-	playing.SetLimit(maxStories)
+	if playing.SetLimit(stormStories); rolling {
+		playing.SetLimit(rollingStories)
+	}
 	for pace := time.Tick(time.Second / time.Duration(s.Rate)); len(disturbed) == 0; <-pace {
 		st := &story{session: s, name: fmt.Sprint("story-", s.played), rolling: rolling, random: rand.New(rand.NewPCG(s.Seed, s.played+1))}
 		play := stories[s.played%uint64(len(stories))]

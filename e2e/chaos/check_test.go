@@ -1,0 +1,198 @@
+package chaos
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
+)
+
+var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+func told(story, kind, name, by string, statuses ...int) Op {
+	op := Op{ID: story + "/" + name, Kind: kind, Story: story, Caller: by, Intruder: name == "intrude"}
+	for _, status := range statuses {
+		op.Tries = append(op.Tries, Try{Status: status})
+	}
+	return op
+}
+
+func runOf(story string, steps ...api.Step) Told {
+	start := api.Step{At: noon, Cause: api.CauseStart, Event: fmt.Appendf(nil, `{"input":{"story":%q,"wait":1000}}`, story)}
+	return Told{ID: "run-of-" + story, Workflow: story, Status: api.StatusDone, Steps: append([]api.Step{start}, steps...)}
+}
+
+func took(op, by string) api.Step {
+	return api.Step{At: noon, Cause: api.CauseAnswer, Event: fmt.Appendf(nil, `{"op":%q}`, op), Sender: &caller.Record{Name: by}}
+}
+
+func effect(id, slot, outcome string) api.Step {
+	end := api.EffectMark{Effect: id, Slot: slot, Stage: api.StageSettled, Outcome: outcome}
+	if outcome == "" {
+		end.Stage, end.MayHaveRun = api.StageAborted, new(false)
+	}
+	return api.Step{Effects: []api.EffectMark{{Effect: id, Slot: slot, Stage: api.StageStarted}, end}}
+}
+
+// The runs of sound, each of which is named after its Workflow.
+const race, tally, calls = 0, 1, 2
+
+// sound breaks no promise, though it has doubt, repeats and every outcome.
+func sound() *History {
+	lost := told("lost", opStart, "start", callerOperator, 0)
+	lost.Once = true
+	return &History{
+		Ops: []Op{
+			lost,
+			told("race", opStart, "start", callerOperator, 503, 200),
+			told("race", opAnswer, "intrude", callerBystander, 403),
+			told("race", opAnswer, "approve", callerApprover, 0, 200),
+			told("race", opAnswer, "reject", callerApprover, 404),
+			told("race", opCancel, "cancel", callerOperator, 409),
+			told("tally", opStart, "start", callerOperator, 201),
+			told("tally", opDelivery, "intrude", hookOutsider, 200),
+			told("tally", opAnswer, "answer", callerApprover, 200),
+			told("tally", opDelivery, "delivery", hookInsider, 200),
+			told("tally", opDelivery, "delivery", hookInsider, 200),
+			told("calls", opStart, "start", hookInsider, 200),
+		},
+		Arrivals: []Arrival{{Effect: "answered"}, {Effect: "resent"}, {Effect: "resent"}, {Effect: "dropped"}},
+		Runs: []Told{
+			runOf(workflowRace, took("race/approve", callerApprover)),
+			runOf(workflowTally, took("tally/answer", callerApprover), took("tally/delivery", hookInsider)),
+			runOf(workflowCalls,
+				effect("answered", slotPlain, outcomeResponse), effect("resent", slotIdempotent, outcomeResponse),
+				effect("dropped", slotPlain, outcomeUnknown), effect("down", slotPlain, outcomeUnreachable),
+				effect("bad", slotPlain, outcomeRefused), effect("stopped", slotPlain, "")),
+		},
+	}
+}
+
+// doctor changes a History.
+type doctor func(*History)
+
+func edit(id string, change func(*Op)) doctor {
+	return func(h *History) { change(&h.Ops[slices.IndexFunc(h.Ops, func(op Op) bool { return op.ID == id })]) }
+}
+
+func ends(id string, status int) doctor {
+	return edit(id, func(op *Op) { op.Tries = []Try{{Status: status}} })
+}
+
+func arrives(id string) doctor {
+	return func(h *History) { h.Arrivals = append(h.Arrivals, Arrival{Effect: id}) }
+}
+
+func takes(run int, step api.Step) doctor {
+	return func(h *History) { h.Runs[run].Steps = append(h.Runs[run].Steps, step) }
+}
+
+func TestASoundHistoryBreaksNoPromiseAndProvesTooLittle(t *testing.T) {
+	data, err := json.Marshal(sound())
+	var saved History
+	if err != nil || json.Unmarshal(data, &saved) != nil {
+		t.Fatalf("the History does not survive a file: %v", err)
+	}
+	if violations := Check(&saved); len(violations) > 0 {
+		t.Errorf("Check() = %v, want none", violations)
+	}
+	if err := Judge(io.Discard, &saved); err == nil || !strings.Contains(err.Error(), "too little") {
+		t.Errorf("Judge() = %v, want too little", err)
+	}
+}
+
+func TestNothingCountsThatDidNotHappen(t *testing.T) {
+	var missed History
+	for _, kind := range faultKinds {
+		missed.Faults = append(missed.Faults, Fault{Kind: kind.name})
+	}
+	for _, c := range Weigh(&missed) {
+		if !c.short() {
+			t.Errorf("%s: %d is enough", c.What, c.Seen)
+		}
+	}
+
+	h := sound()
+	if n := newIndex(h).racesWon(api.CauseAnswer); n != 0 {
+		t.Errorf("requests that came one after another make %d races", n)
+	}
+	overlap := func(op *Op) { op.Tries = []Try{{Sent: noon, Ended: noon.Add(time.Millisecond)}} }
+	edit("race/approve", overlap)(h)
+	edit("race/cancel", overlap)(h)
+	if n := newIndex(h).racesWon(api.CauseAnswer); n != 1 {
+		t.Errorf("requests that overlap make %d races, want 1", n)
+	}
+}
+
+func TestEachDoctoredHistoryIsCaught(t *testing.T) {
+	rolling := func(op *Op) { op.Rolling = true }
+	cases := map[Promise]map[string]doctor{
+		NothingLost: {
+			"a lost start":         func(h *History) { h.Runs = h.Runs[1:] },
+			"a start made twice":   func(h *History) { h.Runs = append(h.Runs, runOf(workflowCalls)) },
+			"another run's id":     edit("race/start", func(op *Op) { op.Run = "another" }),
+			"a lost answer":        func(h *History) { h.Runs[tally].Steps = slices.Delete(h.Runs[tally].Steps, 1, 2) },
+			"a lost delivery":      func(h *History) { h.Runs[tally].Steps = h.Runs[tally].Steps[:2] },
+			"a delivery repeated":  takes(tally, took("tally/delivery", hookInsider)),
+			"a cancel that is not": func(h *History) { h.Ops = append(h.Ops, told("calls", opCancel, "cancel", callerOperator, 200)) },
+		},
+		AtMostOnce: {
+			"a second arrival":          arrives("answered"),
+			"a resend after an unknown": arrives("dropped"),
+			"an Effect of no run":       arrives("forgotten"),
+		},
+		DidNotRun: {
+			"unreachable":             arrives("down"),
+			"refused":                 arrives("bad"),
+			"stopped as never sent":   arrives("stopped"),
+			"a response from nowhere": func(h *History) { h.Arrivals = h.Arrivals[1:] },
+		},
+		OneWinner: {
+			"two answers":              ends("race/reject", 200),
+			"an answer and a cancel":   ends("race/cancel", 200),
+			"an answer and a timeout":  takes(race, api.Step{Cause: api.CauseTimer}),
+			"the winner was refused":   ends("race/approve", 404),
+			"no winner":                func(h *History) { h.Runs[race].Steps = h.Runs[race].Steps[:1] },
+			"an answer after its time": func(h *History) { h.Runs[race].Steps[1].At = noon.Add(time.Second) },
+			"a status of the loser":    func(h *History) { h.Runs[race].Status = api.StatusCancelled },
+			"an early timeout": func(h *History) {
+				ends("race/approve", 404)(h)
+				h.Runs[race].Steps[1] = api.Step{Cause: api.CauseTimer, At: noon}
+			},
+		},
+		Scoped: {
+			"an intruder is acknowledged": ends("race/intrude", 200),
+			"a refused answer lands":      func(h *History) { h.Runs[race].Steps[1] = took("race/intrude", callerBystander) },
+			"another Hook's delivery":     takes(tally, took("tally/intrude", hookOutsider)),
+			"under another name":          func(h *History) { h.Runs[race].Steps[1].Sender.Name = callerBystander },
+		},
+		MovesOn: {
+			"a run stands":          func(h *History) { h.Runs[calls].Status = api.StatusActive },
+			"a run meets a defect":  func(h *History) { h.Runs[calls].Status = api.StatusError },
+			"an outage goes on":     ends("tally/answer", 503),
+			"a good token is a 401": ends("race/reject", 401),
+		},
+		Seamless: {
+			"a failed request": edit("race/approve", rolling),
+			"an unknown":       edit("calls/start", rolling),
+		},
+	}
+	for _, promise := range Promises() {
+		if len(cases[promise]) == 0 {
+			t.Errorf("no case breaks %q", promise)
+		}
+		for name, doctor := range cases[promise] {
+			h := sound()
+			doctor(h)
+			if got := Check(h); !slices.ContainsFunc(got, func(v Violation) bool { return v.Promise == promise }) {
+				t.Errorf("%s: Check() = %v, want a violation of %q", name, got, promise)
+			}
+		}
+	}
+}

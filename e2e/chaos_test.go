@@ -1,0 +1,16 @@
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"jr2.local/e2e/chaos"
+	"jr2.local/e2e/system"
+)
+
+// It runs alone, since beside other Systems its rolling restart would be a test of overload.
+func TestPromisesHoldThroughAMinuteOfFaults(t *testing.T) {
+	check(t, chaos.Run(t.Context(), chaos.Options{
+		Seed: 1, Duration: time.Minute, Gap: 700 * time.Millisecond, Rate: 12, Patience: system.Patience, Log: t.Output(),
+	}))
+}

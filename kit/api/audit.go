@@ -53,6 +53,8 @@ type AuditEntry struct {
 	Tool     string `json:"tool,omitempty"`
 	Hook     string `json:"hook,omitempty"`
 	Delivery string `json:"delivery,omitempty"`
+	// Environment is the one that a published Assembly was built for.
+	Environment string `json:"environment,omitempty"`
 
 	// Meta is what the Gate showed. Payload is an answer's fields, or a start's input.
 	Meta    json.RawMessage `json:"meta,omitempty"`

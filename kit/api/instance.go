@@ -86,6 +86,8 @@ type CurrentAssembly struct {
 	Hash       string   `json:"hash"`
 	KitVersion string   `json:"kitVersion"`
 	Workflows  []string `json:"workflows"`
+	// Environment is the one that it was built for, if any.
+	Environment string `json:"environment,omitempty"`
 }
 
 // HeldAssembly is an earlier Assembly that live runs still hold.

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"jr2.local/machine/def"
+	"jr2.local/machine/expr"
 	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
 	"jr2.local/machine/slot/agent"
@@ -51,6 +52,10 @@ type Assembly struct {
 	Machines map[string]*def.Machine
 	// HookKinds has the shipped kinds and the Instance's own, by id.
 	HookKinds map[string]*hookkind.Kind
+	// Environment is the one that it was built for, or empty.
+	Environment string
+	// Vars has all that are declared. Once stored, it has those that Machines and kinds read.
+	Vars *source.Vars
 
 	data []byte
 	hash string
@@ -61,6 +66,9 @@ type stored struct {
 	Format int                     `json:"format"`
 	Files  map[string]value.Stored `json:"files"`
 	Kinds  map[string]value.Stored `json:"kinds,omitempty"`
+	// Vars is filled into the trees again each time they are opened.
+	Vars        *value.Stored `json:"vars,omitempty"`
+	Environment string        `json:"environment,omitempty"`
 }
 
 // Open undoes [Assembly.Bytes], of this release or any earlier one. It applies
@@ -80,17 +88,21 @@ func Open(data []byte) (*Assembly, error) {
 	if err != nil {
 		return nil, err
 	}
+	vars, err := unpackVars(s.Vars)
+	if err != nil {
+		return nil, err
+	}
 	var problems source.Problems
 	hookKinds := hookkind.Shipped()
 	for file, root := range own {
-		hookKinds[hookkind.ID(file)] = hookkind.Open(hookkind.ID(file), root, &problems)
+		hookKinds[hookkind.ID(file)] = hookkind.Open(hookkind.ID(file), expr.Resolve(root, vars, &problems), &problems)
 	}
 	loader := newLoader(hookKinds)
 	loader.Problems = problems
 	if loader.Files, err = unpack(s.Files); err != nil {
 		return nil, err
 	}
-	a := assemble(loader, hookKinds)
+	a := assemble(loader, hookKinds, vars, s.Environment)
 	if loader.Problems.HasErrors() {
 		return nil, fmt.Errorf("open Assembly: %s", loader.Problems[0])
 	}
@@ -108,8 +120,23 @@ func unpack(packed map[string]value.Stored) (roots map[string]*source.Node, err 
 	return roots, nil
 }
 
-func assemble(loader *load.Loader, hookKinds map[string]*hookkind.Kind) *Assembly {
+func unpackVars(packed *value.Stored) (*source.Vars, error) {
+	if packed == nil {
+		return source.NewVars(nil), nil
+	}
+	root, err := source.Unpack("vars", packed.V)
+	if err != nil {
+		return nil, fmt.Errorf("open Assembly: vars: %w", err)
+	}
+	return source.NewVars(root), nil
+}
+
+func assemble(loader *load.Loader, hookKinds map[string]*hookkind.Kind, vars *source.Vars, environment string) *Assembly {
 	a := &Assembly{Workflows: map[string]*def.Machine{}, Machines: map[string]*def.Machine{}, HookKinds: hookKinds}
+	a.Vars, a.Environment = vars, environment
+	for file, root := range loader.Files {
+		loader.Files[file] = expr.Resolve(root, vars, &loader.Problems)
+	}
 	for _, file := range slices.Sorted(maps.Keys(loader.Files)) {
 		m := loader.Machine(file)
 		if a.Machines[m.Name] = m; load.IsWorkflow(m.Name) {

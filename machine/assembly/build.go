@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"jr2.local/machine/expr"
 	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
 	"jr2.local/machine/source"
@@ -23,6 +24,9 @@ type Source struct {
 	Kinds map[string][]byte
 	// Secrets, Providers and Servers are the names that jr2.yaml declares; the last, under mcp.
 	Secrets, Providers, Servers []string
+	// Vars is the mapping under vars in jr2.yaml, with the overlay of Environment on it.
+	Vars        *source.Node
+	Environment string
 }
 
 var (
@@ -34,7 +38,8 @@ var (
 // Build compiles and checks src, and reports every problem, sorted. If any is an
 // error, the Assembly is good only for its names and placements.
 func Build(src Source) (*Assembly, source.Problems) {
-	hookKinds, own, found := buildHookKinds(src.Kinds)
+	vars := source.NewVars(src.Vars)
+	hookKinds, own, found := buildHookKinds(src.Kinds, vars)
 	loader := newLoader(hookKinds)
 	loader.Secrets, loader.Providers, loader.Servers = src.Secrets, src.Providers, src.Servers
 	loader.Checking, loader.Problems = true, found
@@ -54,9 +59,14 @@ func Build(src Source) (*Assembly, source.Problems) {
 		}
 		loader.Files[file] = source.Parse(file, src.Files[file], problems)
 	}
-	a := assemble(loader, hookKinds)
+	written := maps.Clone(loader.Files)
+	a := assemble(loader, hookKinds, vars, src.Environment)
 	if !problems.HasErrors() {
-		data, err := json.Marshal(stored{Format: format, Files: pack(loader.Files), Kinds: pack(own)})
+		s := stored{Format: format, Files: pack(written), Kinds: pack(own), Environment: src.Environment}
+		if inUse := vars.InUse(); inUse != nil {
+			s.Vars = &value.Stored{V: inUse.Pack()}
+		}
+		data, err := json.Marshal(s)
 		if err != nil {
 			problems.Add(source.Start(load.Folder), "the Assembly cannot be stored: "+err.Error(), "")
 		}
@@ -67,7 +77,7 @@ func Build(src Source) (*Assembly, source.Problems) {
 }
 
 // buildHookKinds gives every kind by id, and the trees of the Instance's own by file.
-func buildHookKinds(files map[string][]byte) (kinds map[string]*hookkind.Kind, roots map[string]*source.Node, problems source.Problems) {
+func buildHookKinds(files map[string][]byte, vars *source.Vars) (kinds map[string]*hookkind.Kind, roots map[string]*source.Node, problems source.Problems) {
 	kinds, roots = hookkind.Shipped(), map[string]*source.Node{}
 	fileOf := map[string]string{}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
@@ -81,7 +91,7 @@ func buildHookKinds(files map[string][]byte) (kinds map[string]*hookkind.Kind, r
 			problems.Add(source.Start(file), fmt.Sprintf("%q cannot be a kind's id", id), "name the file with up to 40 of a-z, 0-9 and -, a letter first")
 		}
 		fileOf[id], roots[file] = file, source.Parse(file, files[file], &problems)
-		kinds[id] = hookkind.Compile(id, roots[file], &problems)
+		kinds[id] = hookkind.Compile(id, expr.Resolve(roots[file], vars, &problems), &problems)
 	}
 	return kinds, roots, problems
 }

@@ -23,6 +23,7 @@ func (e *Expr) Check(scope *Scope, want *Type, problems *source.Problems) *Type 
 	if e == nil {
 		return Any
 	}
+	scope = e.withVars(scope)
 	env, err := scope.checker()
 	if err != nil {
 		problems.Add(e.Pos(), err.Error(), "rename what collides with a name of CEL")
@@ -102,6 +103,9 @@ func (e *Expr) explainName(scope *Scope, location common.Location, name string, 
 		problems.Add(e.node.At(e.offset+strings.Index(e.Text, "inState")), "inState is not available here", "use it in a guard or an action")
 	case slices.Contains(e.Names(), name):
 		known := slices.DeleteFunc(slices.Collect(maps.Keys(scope.vars)), func(name string) bool { return name == ActiveStates })
+		if _, near := source.Closest(name, []string{varsName}); near && e.node.Vars != nil || len(known) == 0 {
+			known = append(known, varsName)
+		}
 		problems.Unknown(e.at(location), "name", name, known)
 	default:
 		known := append(slices.Collect(maps.Keys(base().Functions())), "inState", "has", "all", "exists", "map", "filter")

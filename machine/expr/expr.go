@@ -85,6 +85,9 @@ type Expr struct {
 	offset  int          // of Text in that string
 	parsed  *cel.Ast
 	program cel.Program
+
+	declared  *source.Node   // the vars that it reads, as a mapping; nil if it reads none
+	constants map[string]any // their values
 }
 
 // Compile reads n as bare CEL. It gives nil if n is absent or has a problem.
@@ -97,6 +100,9 @@ func Compile(n *source.Node, problems *source.Problems) *Expr {
 		text, ok = fmt.Sprint(b), true
 	}
 	switch {
+	case n.FromVars():
+		problems.Add(n.Pos, "this expression is bare CEL", "remove the {{ }}, and write vars.name in it")
+		return nil
 	case !ok:
 		problems.Expected(n, "an expression", "write CEL, in quotes if YAML reads it as something else")
 		return nil
@@ -127,6 +133,9 @@ func compile(n *source.Node, offset int, text string, problems *source.Problems)
 		return nil
 	}
 	e.parsed, e.program = parsed, program
+	if !e.bindVars(problems) {
+		return nil
+	}
 	return e
 }
 
@@ -227,7 +236,7 @@ func (e *Expr) evalValue(vars Vars) (v any, present bool, err error) {
 }
 
 func (e *Expr) eval(vars Vars) (ref.Val, error) {
-	result, details, err := e.program.Eval(activation{vars})
+	result, details, err := e.program.Eval(activation{vars, e.constants})
 	if cost := details.ActualCost(); cost != nil {
 		if *cost > MaxCost {
 			err = errTooCostly
@@ -256,11 +265,17 @@ func spend(vars Vars, cost uint64) error {
 	return nil
 }
 
-type activation struct{ vars Vars }
+type activation struct {
+	vars      Vars
+	constants map[string]any
+}
 
 func (a activation) Parent() cel.Activation { return nil }
 
 func (a activation) ResolveName(name string) (any, bool) {
+	if a.constants != nil && name == varsName {
+		return a.constants, true
+	}
 	v, ok := a.vars.Lookup(name)
 	if err, failed := v.(error); failed {
 		return types.WrapErr(err), true

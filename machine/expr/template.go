@@ -34,7 +34,7 @@ func CompileTemplate(n *source.Node, problems *source.Problems) *Template {
 	for _, entry := range n.Entries {
 		t.children = append(t.children, CompileTemplate(entry.Value, problems))
 	}
-	if text, _ := n.Text(); strings.Contains(text, "{{") {
+	if text, _ := n.Text(); n.HasPlaceholder() {
 		t.parts = split(n, text, problems)
 	}
 	return t

@@ -152,7 +152,7 @@ func (e *Env) CheckInput(input *expr.Template, scope *expr.Scope, want *expr.Typ
 
 // Secret reads the name of a secret.
 func (e *Env) Secret(n *source.Node) string {
-	name, ok := e.Problems.Text(n)
+	name, ok := e.Problems.SecretName(n)
 	if ok {
 		e.declared(n.Pos, "secret", name, e.loader.Secrets, "secrets in jr2.yaml")
 	}
@@ -184,11 +184,11 @@ func (e *Env) declared(at source.Position, what, name string, known []string, se
 	e.Rules.Add(at, fmt.Sprintf("unknown %s %q", what, name), hint)
 }
 
-// Literal reads a string in which no expression can stand.
+// Literal reads a string in which no expression can stand, once vars are filled in.
 func (e *Env) Literal(n *source.Node, instead string) string {
 	text, _ := e.Problems.Text(n)
-	if i := strings.Index(text, "{{"); i >= 0 {
-		e.Rules.Add(n.At(i), "an expression cannot stand here", instead)
+	if n.HasPlaceholder() {
+		e.Rules.Add(expr.FirstVarying(n), "an expression cannot stand here", instead)
 	}
 	return text
 }

@@ -200,7 +200,7 @@ func (c *compiler) triggers(root, n *source.Node) {
 	c.loader.Triggers(n, &c.Env)
 }
 
-var variables = strings.Fields("input context event run now")
+var variables = strings.Fields("input context event run now vars")
 
 // named loads the guards, actions and delays that states use by name.
 func (c *compiler) named(f source.Fields) {
@@ -225,7 +225,7 @@ func (c *compiler) named(f source.Fields) {
 	for _, entry := range c.Problems.Entries(f["delays"]) {
 		c.checkName(entry.Pos, "a delay's name", entry.Key)
 		c.delays[entry.Key] = c.template(entry.Value)
-		if text, _ := entry.Value.Text(); !strings.Contains(text, "{{") {
+		if !entry.Value.HasPlaceholder() {
 			c.Problems.Duration(entry.Value)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"jr2.local/machine/assembly"
 	"jr2.local/machine/def"
+	"jr2.local/machine/expr"
 	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
 	"jr2.local/machine/source"
@@ -72,7 +73,7 @@ func read(a *assembly.Assembly, file string, data []byte, problems *source.Probl
 	if a.Bytes() == nil && slices.ContainsFunc(m.Machines(), partlyRead) {
 		r.names = new(source.Problems)
 	}
-	return m, r.file(source.Parse(file, data, problems))
+	return m, r.file(expr.Resolve(source.Parse(file, data, problems), a.Vars, problems))
 }
 
 // partlyRead reports whether a problem may have kept a Machine's file, or one of its slots, from loading.

@@ -33,7 +33,7 @@ func (b *builder) position(tk *token.Token) Position {
 	if tk == nil || tk.Position == nil {
 		return Start(b.file)
 	}
-	at := Position{b.file, min(max(tk.Position.Line, 1), len(b.lines)), max(tk.Position.Column, 1)}
+	at := Position{File: b.file, Line: min(max(tk.Position.Line, 1), len(b.lines)), Column: max(tk.Position.Column, 1)}
 	// The library counts the spaces that trail a line's last word as if they led it.
 	if line := b.lines[at.Line-1]; strings.HasSuffix(line, " ") && (tk.Next == nil || tk.Next.Position.Line > at.Line) {
 		if before, ok := strings.CutSuffix(strings.TrimRight(line, " "), tk.Value); ok {
@@ -136,7 +136,7 @@ func (b *builder) scalar(at Position, tk *token.Token) *Node {
 	if err != nil {
 		return b.refuse(at, fmt.Sprintf("the number %.40s is out of range", text), "put it in quotes to keep it as a string")
 	}
-	return &Node{Pos: at, Scalar: v}
+	return &Node{Pos: at, Scalar: v, blank: tk.Type == token.ImplicitNullType}
 }
 
 func (b *builder) mapping(n *ast.MappingNode, depth int) *Node {

@@ -30,8 +30,10 @@ type Node struct {
 	Scalar  any     // nil, bool, int64, float64 or string
 	Items   []*Node // of a List
 	Entries []Entry // of a Mapping, in the file's order
+	Vars    *Vars   // what the expressions in this string may read
 
 	lines []string // the file from this string's first line on
+	blank bool     // null because nothing was written
 }
 
 // Entry is one key of a mapping and its value.
@@ -162,7 +164,7 @@ func (n *Node) At(offset int) Position {
 			}
 			if r == wanted[0] {
 				if wanted = wanted[1:]; len(wanted) == 0 {
-					return Position{n.Pos.File, n.Pos.Line + i, column}
+					return Position{File: n.Pos.File, Line: n.Pos.Line + i, Column: column}
 				}
 			}
 		}

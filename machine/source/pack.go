@@ -35,7 +35,7 @@ func Unpack(file string, packed any) (*Node, error) {
 	}
 	line, _ := triple[0].(int64)
 	column, _ := triple[1].(int64)
-	n := &Node{Pos: Position{file, int(line), int(column)}}
+	n := &Node{Pos: Position{File: file, Line: int(line), Column: int(column)}}
 	var err error
 	switch body := triple[2].(type) {
 	case []any:

@@ -67,7 +67,7 @@ func decodeText(file string, data []byte, problems *Problems) (string, bool) {
 	}
 	before := text[:max(strings.IndexAny(text, "\x00\uFFFD"), 0)]
 	line := before[strings.LastIndex(before, "\n")+1:]
-	at := Position{file, strings.Count(before, "\n") + 1, utf8.RuneCountInString(line) + 1}
+	at := Position{File: file, Line: strings.Count(before, "\n") + 1, Column: utf8.RuneCountInString(line) + 1}
 	problems.Add(at, "the file is not UTF-8 text", "save it as UTF-8")
 	return "", false
 }
@@ -88,7 +88,7 @@ func (b *builder) document(parsed *ast.File) *Node {
 	case b.broken:
 		return nil
 	case root == nil:
-		return &Node{Pos: Start(b.file)}
+		return &Node{Pos: Start(b.file), blank: true}
 	}
 	return root
 }

@@ -13,6 +13,8 @@ import (
 type Position struct {
 	File         string
 	Line, Column int
+	// Origin is set where vars gave the value.
+	Origin *Origin `json:"-"`
 }
 
 // String gives file:line:column.
@@ -33,7 +35,7 @@ type Problem struct {
 
 // String gives the problem on one line that is safe for a terminal.
 func (p Problem) String() string {
-	text := Position{p.File, p.Line, p.Column}.String() + ": "
+	text := Position{File: p.File, Line: p.Line, Column: p.Column}.String() + ": "
 	if p.Warning {
 		text += "warning: "
 	}
@@ -57,13 +59,21 @@ type Problems []Problem
 
 // Add records an error.
 func (p *Problems) Add(at Position, message, suggestion string) {
+	switch origin := at.Origin; {
+	case origin == nil:
+	case origin.Failure != nil:
+		*p = append(*p, *origin.Failure)
+		return
+	case origin.From != "":
+		message += " (from " + origin.From + ")"
+	}
 	*p = append(*p, Problem{File: at.File, Line: at.Line, Column: at.Column, Message: message, Suggestion: suggestion})
 }
 
 // Warn records a warning.
 func (p *Problems) Warn(at Position, message, suggestion string) {
 	p.Add(at, message, suggestion)
-	(*p)[len(*p)-1].Warning = true
+	(*p)[len(*p)-1].Warning = at.Origin == nil || at.Origin.Failure == nil
 }
 
 // Unknown records that name is no known what, and suggests one that is.

@@ -7,7 +7,6 @@ import (
 
 	"jr2.local/cli/internal/converge/dev"
 	"jr2.local/cli/internal/devstate"
-	"jr2.local/cli/internal/instance"
 )
 
 func newCaller() *cobra.Command {
@@ -19,29 +18,29 @@ func newCaller() *cobra.Command {
 	return cmd
 }
 
-func tokenVerb(verb, short string, run func(cmd *cobra.Command, root, name string) error) *cobra.Command {
+func tokenVerb(verb, short string, run func(cmd *cobra.Command, state, name string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: verb + " <name>", Short: short, Args: takes("the token's name"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			root, err := instance.Find(".")
+			folder, err := findFolder(cmd)
 			if err != nil {
 				return err
 			}
-			return run(cmd, root, args[0])
+			return run(cmd, stateOf(folder), args[0])
 		},
 	}
 }
 
-func printToken(cmd *cobra.Command, root, name string) error {
-	token, err := devstate.Token(root, name)
+func printToken(cmd *cobra.Command, state, name string) error {
+	token, err := devstate.Token(state, name)
 	if err == nil {
 		fmt.Fprintln(cmd.OutOrStdout(), token)
 	}
 	return err
 }
 
-func rotateToken(cmd *cobra.Command, root, name string) error {
-	err := dev.Rotate(cmd.Context(), root, name)
+func rotateToken(cmd *cobra.Command, state, name string) error {
+	err := dev.Rotate(cmd.Context(), state, name)
 	if err == nil {
 		fmt.Fprintf(cmd.ErrOrStderr(), "The old value is dead. `jr2 caller token %s` prints the new one.\n", name)
 	}

@@ -1,9 +1,11 @@
 package command
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,12 +19,14 @@ func newCheck() *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Find every problem in the Instance's files, offline", Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			plan, problems, err := compileHere()
+			folder, err := findFolder(cmd)
 			if err != nil {
 				return err
 			}
-			for file, data := range plan.Scenarios {
-				scenario.Check(plan.Assembly, file, data, &problems)
+			plan, problems := checkFolder(folder)
+			var others []string
+			if folder.Environment == "" {
+				others = checkEnvironments(folder.Root, &problems)
 			}
 			out := cmd.ErrOrStderr()
 			if err := reportProblems(out, problems); err != nil {
@@ -33,21 +37,42 @@ func newCheck() *cobra.Command {
 					fmt.Fprintf(out, "secret %s goes to the %s: %s\n", name, use.Service, use.Purpose)
 				}
 			}
+			if folder.Environment != "" {
+				fmt.Fprintln(out, "environment", folder.Environment)
+			} else if len(others) > 0 {
+				fmt.Fprintln(out, "also checked with --env", strings.Join(others, ", "))
+			}
 			fmt.Fprintf(out, "ok: %s, Assembly %s\n", count(len(plan.Assembly.Workflows), "Workflow"), plan.Assembly.Hash())
 			return nil
 		},
 	}
 }
 
+// checkFolder compiles an Instance, and reads its scenarios too.
+func checkFolder(folder instance.Folder) (*compile.Plan, source.Problems) {
+	plan, problems := compileFolder(folder)
+	for file, data := range plan.Scenarios {
+		if !plan.Config.Unreadable || !bytes.Contains(data, []byte("vars")) { // Else every var would look undeclared.
+			scenario.Check(plan.Assembly, file, data, &problems)
+		}
+	}
+	return plan, problems
+}
+
 // compileHere compiles the Instance that the working folder is in.
-func compileHere() (*compile.Plan, source.Problems, error) {
-	root, err := instance.Find(".")
+func compileHere(cmd *cobra.Command) (*compile.Plan, source.Problems, error) {
+	folder, err := findFolder(cmd)
 	if err != nil {
 		return nil, nil, err
 	}
-	inst, problems := instance.Load(root)
+	plan, problems := compileFolder(folder)
+	return plan, problems, nil
+}
+
+func compileFolder(folder instance.Folder) (*compile.Plan, source.Problems) {
+	inst, problems := instance.Load(folder)
 	plan, more := compile.Compile(inst)
-	return plan, append(problems, more...), nil
+	return plan, append(problems, more...)
 }
 
 // reportProblems prints problems in order, and returns errReported if any is an error.

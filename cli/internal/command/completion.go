@@ -64,7 +64,7 @@ func (a *asking) offer(word, description string) {
 func (r *remote) completer(ask offerer) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		r.progress = render.New(io.Discard)
-		if r.connect() != nil {
+		if r.locate() != nil || r.chooseToken() != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionWait)

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"jr2.local/cli/internal/converge/dev"
-	"jr2.local/cli/internal/instance"
 )
 
 const maxReplicas = 8
@@ -33,7 +32,7 @@ func newDev() *cobra.Command {
 		if cmd.Flags().Changed("port") {
 			options.Port = &port
 		}
-		if options.Root, err = instance.Find("."); err != nil {
+		if options.Folder, err = findFolder(cmd); err != nil {
 			return err
 		}
 		first, second := twoSignals()

@@ -48,7 +48,7 @@ func newHooksSend() *cobra.Command {
 	cmd.Flags().StringVar(&s.keyFile, "key", "", "a PEM `file` with the private half of the Hook's publicKey")
 	cmd.Flags().BoolVar(&s.exact, "exact", false, "send the payload unchanged: its own id, its credentials, and so perhaps a repeat")
 	return s.offlineVerb(cmd, func(ctx context.Context, args []string) error {
-		plan, problems, err := compileHere()
+		plan, problems, err := compileHere(cmd)
 		if err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func newHooksSend() *cobra.Command {
 		if s.keyFile != "" || len(hook.Secrets) == 0 {
 			err = s.proveByKey(&draft, hook)
 		} else {
-			err = proveBySecret(&draft, kind, plan.Config, hook.Secrets[0].Text)
+			err = s.proveBySecret(&draft, kind, plan.Config, hook.Secrets[0].Text)
 		}
 		if err != nil {
 			return err
@@ -103,12 +103,12 @@ func (s *hookSender) draft(ctx context.Context, kind *hookkind.Kind, path string
 	return draft, nil
 }
 
-func proveBySecret(draft *hookkind.Draft, kind *hookkind.Kind, config instance.Config, name string) error {
-	root, err := instance.Find(".")
+func (s *hookSender) proveBySecret(draft *hookkind.Draft, kind *hookkind.Kind, config instance.Config, name string) error {
+	folder, err := findFolder(s.cmd)
 	if err != nil {
 		return err
 	}
-	variables, problems := instance.Variables(root)
+	variables, problems := instance.Variables(folder)
 	if problems.HasErrors() {
 		return errors.New(problems.String())
 	}

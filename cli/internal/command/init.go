@@ -17,6 +17,9 @@ func newInit() *cobra.Command {
 	cmd := &cobra.Command{Use: "init [dir]", Short: "Write a small Instance to start from", Args: cobra.MaximumNArgs(1)}
 	cmd.Flags().StringVar(&name, "name", "", "the Instance's name (default: the folder's)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flag(envFlag).Changed {
+			return usagef("init takes no --env: an environment is a file jr2.<name>.yaml that you add afterwards")
+		}
 		dir := filepath.Clean(strings.Join(args, ""))
 		root, err := filepath.Abs(dir)
 		if err != nil {
@@ -35,7 +38,7 @@ func newInit() *cobra.Command {
 		out := cmd.ErrOrStderr()
 		fmt.Fprintf(out, "Wrote %s.\n", strings.Join(written, ", "))
 		if !slices.Contains(written, instance.IgnoreFile) {
-			fmt.Fprintln(out, "Your .gitignore is as it was: make sure that it lists .env.")
+			fmt.Fprintln(out, "Your .gitignore is as it was: make sure that it lists .env and .env.*.")
 		}
 		fmt.Fprintln(out, "\nNext:")
 		if dir != "." {

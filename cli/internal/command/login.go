@@ -113,7 +113,7 @@ func (s *signIn) keep(ctx context.Context, file login.File, person login.Login) 
 		return err
 	}
 	if s.atDev() {
-		person.Folder = s.here.root
+		person.Folder = stateOf(s.here.folder)
 	}
 	if err := file.Save(ctx, person); err != nil {
 		return err

@@ -43,12 +43,12 @@ func newMCP() *cobra.Command {
 
 // listTools reads only jr2.yaml and .env, since an author asks while the Workflows are unfinished.
 func listTools(cmd *cobra.Command, server string) ([]api.Tool, error) {
-	root, err := instance.Find(".")
+	folder, err := findFolder(cmd)
 	if err != nil {
 		return nil, err
 	}
-	variables, problems := instance.Variables(root)
-	config := instance.LoadConfig(root, &problems)
+	variables, problems := instance.Variables(folder)
+	config := instance.LoadConfig(folder, &problems)
 	if err := reportProblems(cmd.ErrOrStderr(), withoutWarnings(problems)); err != nil {
 		return nil, err
 	}

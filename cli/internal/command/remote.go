@@ -22,6 +22,7 @@ import (
 
 // remote is what the verbs that talk to an Instance share: its flags, the client and two streams.
 type remote struct {
+	cmd      *cobra.Command
 	url      string
 	wantJSON bool
 
@@ -45,6 +46,7 @@ func (r *remote) verb(cmd *cobra.Command, run func(ctx context.Context, args []s
 
 // offlineVerb is verb for a run that connects by itself, after it has checked the command line.
 func (r *remote) offlineVerb(cmd *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
+	r.cmd = cmd
 	cmd.Flags().StringVar(&r.url, "url", "", "the Instance's `address` (default: JR2_URL, else this folder's jr2 dev)")
 	cmd.Flags().BoolVar(&r.wantJSON, "json", false, "print JSON, as when piped")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -125,6 +127,9 @@ func (r *remote) resolve(ctx context.Context, prefix string) (string, error) {
 func (r *remote) command(words ...string) []string {
 	if r.url != "" {
 		words = append(words, "--url", r.url)
+	}
+	if flag := r.cmd.Flag(envFlag); flag.Changed {
+		words = append(words, "--env", flag.Value.String())
 	}
 	return append([]string{"jr2"}, words...)
 }

@@ -77,6 +77,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Work on an Instance folder:", authorVerbs())
 	addGroup(root, "Talk to a running Instance:", clientVerbs())
 	root.AddCommand(newVersion(), newCompletion())
+	addEnvFlag(root)
 	classifyErrors(root)
 	return root
 }

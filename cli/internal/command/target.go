@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/spf13/cobra"
+
 	"jr2.local/cli/internal/client"
 	"jr2.local/cli/internal/devstate"
 	"jr2.local/cli/internal/instance"
@@ -23,6 +25,13 @@ func (r *remote) connect() error {
 	if err := r.locate(); err != nil {
 		return err
 	}
+	if err := r.chooseToken(); err != nil {
+		return err
+	}
+	return r.confirmEnvironment()
+}
+
+func (r *remote) chooseToken() error {
 	if token := r.here.token(); token != "" {
 		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
 			return errors.New("JR2_TOKEN holds a space or another character that no token has")
@@ -41,12 +50,12 @@ func (r *remote) connect() error {
 
 // locate finds the Instance, and makes a client that has no token.
 func (r *remote) locate() (err error) {
-	if r.here, err = readSurroundings(); err != nil {
+	if r.here, err = readSurroundings(r.cmd); err != nil {
 		return err
 	}
 	address := strings.TrimRight(cmp.Or(r.url, r.here.getenv("JR2_URL"), r.here.devURL), "/")
 	if address == "" {
-		return errNoTarget
+		return noTarget(r.here.folder)
 	}
 	if r.client, err = client.New(address); err != nil {
 		return usagef("%w", err)
@@ -54,6 +63,9 @@ func (r *remote) locate() (err error) {
 	r.client.OnOutage = func(err error) { r.progress.Note("Trying again: %v", err) }
 	if r.url == "" && !r.atDev() {
 		r.progress.Note("Instance %s (JR2_URL)", address) // The command line does not show it.
+	}
+	if name := r.here.folder.Environment; name != "" && !r.cmd.Flag(envFlag).Changed {
+		r.progress.Note("Environment %s (JR2_ENV)", name)
 	}
 	return r.client.Trust(r.here.caBundle)
 }
@@ -89,24 +101,24 @@ func (r *remote) useLogin() error {
 // surroundings are what the working folder says of the target.
 type surroundings struct {
 	getenv func(string) string
-	// root is empty outside an Instance folder, and devURL unless its `jr2 dev` is running.
-	root, devURL string
-	caBundle     string
+	// folder has no Root outside an Instance folder, and devURL is empty unless its `jr2 dev` is running.
+	folder           instance.Folder
+	devURL, caBundle string
 }
 
 func (here surroundings) token() string { return strings.TrimSpace(here.getenv("JR2_TOKEN")) }
 
-func readSurroundings() (here surroundings, err error) {
-	if here.root, err = instance.Find("."); errors.Is(err, instance.ErrNotFound) {
-		return surroundings{getenv: os.Getenv}, nil
+func readSurroundings(cmd *cobra.Command) (here surroundings, err error) {
+	if here.folder, err = findFolder(cmd); errors.Is(err, instance.ErrNotFound) {
+		return surroundings{getenv: os.Getenv, folder: here.folder}, nil
 	} else if err != nil {
 		return here, err
 	}
-	if here.getenv, err = instance.Env(here.root); err != nil {
+	if here.getenv, err = instance.Env(here.folder); err != nil {
 		return here, err
 	}
-	here.caBundle = instance.CABundle(here.root)
-	dev, err := devstate.Read(here.root)
+	here.caBundle = instance.CABundle(here.folder)
+	dev, err := devstate.Read(stateOf(here.folder))
 	if here.devURL = dev.URL; errors.Is(err, devstate.ErrNotRunning) {
 		return here, nil
 	}
@@ -114,19 +126,19 @@ func readSurroundings() (here surroundings, err error) {
 }
 
 func (here surroundings) instanceToken(context.Context) (string, error) {
-	if err := stillDev(here.root, here.devURL); err != nil {
+	if err := stillDev(stateOf(here.folder), here.devURL); err != nil {
 		return "", err
 	}
-	return devstate.Token(here.root, caller.InstanceName)
+	return devstate.Token(stateOf(here.folder), caller.InstanceName)
 }
 
-// stillDev is asked before each request with a credential for the `jr2 dev` in root, if root is set.
+// stillDev is asked before each request with a credential for the `jr2 dev` with that state folder, if it is set.
 // A command can outlive `jr2 dev`, and whoever takes its port next must not be handed the credential.
-func stillDev(root, address string) error {
-	if root == "" {
+func stillDev(state, address string) error {
+	if state == "" {
 		return nil
 	}
-	if dev, err := devstate.Read(root); err != nil || dev.URL != address {
+	if dev, err := devstate.Read(state); err != nil || dev.URL != address {
 		return errors.New("`jr2 dev` has stopped at " + address)
 	}
 	return nil

@@ -19,7 +19,7 @@ func newTest() *cobra.Command {
 	return &cobra.Command{
 		Use: "test [workflow...]", Short: "Run the scenarios in workflows/*.test.yaml, offline",
 		RunE: func(cmd *cobra.Command, workflows []string) error {
-			plan, problems, err := compileHere()
+			plan, problems, err := compileHere(cmd)
 			if err != nil {
 				return err
 			}

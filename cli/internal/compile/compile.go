@@ -39,7 +39,7 @@ type Use struct {
 	Purpose string
 }
 
-var undeclared = regexp.MustCompile(`^unknown (secret|provider|MCP server)`)
+var undeclared = regexp.MustCompile(`^unknown (secret|provider|MCP server|var)`)
 
 // Compile checks inst, and reports every problem. After an error the Plan must not be applied.
 func Compile(inst *instance.Instance) (*Plan, source.Problems) {
@@ -54,11 +54,11 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 	}
 	var problems source.Problems
 	plan.Assembly, problems = assembly.Build(assembly.Source{
-		Files: machines, Kinds: inst.Kinds, Secrets: inst.SecretNames(),
+		Files: machines, Kinds: inst.Kinds, Secrets: inst.SecretNames(), Vars: inst.Vars, Environment: inst.Environment,
 		Providers: slices.Sorted(maps.Keys(inst.Providers)), Servers: slices.Sorted(maps.Keys(inst.Servers)),
 	})
 	if inst.Unreadable {
-		// With jr2.yaml unread, every secret, provider and server would look undeclared.
+		// With jr2.yaml unread, every secret, provider, server and var would look undeclared.
 		problems = slices.DeleteFunc(problems, func(p source.Problem) bool { return undeclared.MatchString(p.Message) })
 	}
 	plan.findUses()
@@ -68,6 +68,7 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 		plan.checkHeard(&problems)
 	}
 	plan.checkHooks(&problems)
+	plan.checkVars(inst, &problems)
 	idle := slices.Concat(providerSecrets(inst.Providers), serverSecrets(inst.Servers))
 	for _, declared := range inst.Secrets {
 		switch {

@@ -43,7 +43,7 @@ func compileExample(t *testing.T) (*compile.Plan, compile.Site) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	inst, problems := instance.Load(root)
+	inst, problems := instance.Load(instance.Folder{Root: root})
 	plan, more := compile.Compile(inst)
 	problems = append(problems, more...)
 	site := compile.Site{

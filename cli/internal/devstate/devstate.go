@@ -39,31 +39,39 @@ type Process struct {
 	Internal string `json:"internal,omitempty"`
 }
 
-// Path names a file in the state folder of the Instance at root.
-func Path(root string, name ...string) string {
-	return filepath.Join(append([]string{root, ".jr2"}, name...)...)
+// Dir names the state folder of the Instance folder at root, for an environment or for none.
+func Dir(root, environment string) string {
+	if environment == "" {
+		return filepath.Join(root, ".jr2")
+	}
+	return filepath.Join(root, ".jr2", "env", environment)
 }
 
-// Read says where the Instance at root is running, or returns [ErrNotRunning].
-func Read(root string) (Running, error) {
+// Path names a file in the state folder dir.
+func Path(dir string, name ...string) string {
+	return filepath.Join(append([]string{dir}, name...)...)
+}
+
+// Read says where the Instance whose state is in dir is running, or returns [ErrNotRunning].
+func Read(dir string) (Running, error) {
 	var running Running
-	data, err := os.ReadFile(Path(root, runningFile))
+	data, err := os.ReadFile(Path(dir, runningFile))
 	// A killed `jr2 dev` leaves its file behind, and the port may be a stranger's by now.
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !Held(root) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !Held(dir) {
 		return running, ErrNotRunning
 	}
 	if err != nil {
 		return running, err
 	}
 	if err := json.Unmarshal(data, &running); err != nil {
-		return running, fmt.Errorf("read %s: %w", Path(root, runningFile), err)
+		return running, fmt.Errorf("read %s: %w", Path(dir, runningFile), err)
 	}
 	return running, nil
 }
 
 // Held reports whether a `jr2 dev` has the folder, be it starting, ready or stopping.
-func Held(root string) bool {
-	file, err := os.Open(Path(root, lockFile))
+func Held(dir string) bool {
+	file, err := os.Open(Path(dir, lockFile))
 	if err != nil {
 		return false
 	}
@@ -77,25 +85,25 @@ type State struct {
 	lock *os.File
 }
 
-// Open makes the state folder of the Instance at root, and locks it until Close.
-func Open(root string) (*State, error) {
-	if err := os.MkdirAll(Path(root), 0o700); err != nil {
+// Open makes the state folder dir, and locks it until Close.
+func Open(dir string) (*State, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	lock, err := os.OpenFile(Path(root, lockFile), os.O_CREATE|os.O_RDWR, 0o600)
+	lock, err := os.OpenFile(Path(dir, lockFile), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder (if another user made it, run as that user): %w", err)
 	}
 	if err := acquire(lock); err != nil {
 		lock.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("`jr2 dev` is running in %s already: use that one, or stop it first", root)
+			return nil, fmt.Errorf("`jr2 dev` is running already, with its state in %s: use that one, or stop it first", dir)
 		}
 		return nil, fmt.Errorf("lock %s: %w", lock.Name(), err)
 	}
-	s := &State{folder{root}, lock}
+	s := &State{folder{dir}, lock}
 	// The folder ignores itself, so no commit takes its keys even where the Instance has no .gitignore.
-	if err := errors.Join(os.Chmod(Path(root), 0o700), s.Withdraw(), s.write(".gitignore", []byte("*\n"))); err != nil {
+	if err := errors.Join(os.Chmod(dir, 0o700), s.Withdraw(), s.write(".gitignore", []byte("*\n"))); err != nil {
 		lock.Close()
 		return nil, err
 	}
@@ -120,7 +128,7 @@ func (s *State) Close() error { return errors.Join(s.Withdraw(), s.lock.Close())
 func (s *State) Announce(running Running) error { return s.Save(runningFile, running) }
 
 // Withdraw removes dev.json.
-func (s *State) Withdraw() error { return os.RemoveAll(Path(s.root, runningFile)) }
+func (s *State) Withdraw() error { return os.RemoveAll(Path(s.dir, runningFile)) }
 
 // Save replaces the JSON file name, whole or not at all.
 func (s *State) Save(name string, v any) error {
@@ -133,7 +141,7 @@ func (s *State) Save(name string, v any) error {
 
 // Restore reads what Save wrote into v, and leaves v alone if it wrote nothing.
 func (s *State) Restore(name string, v any) error {
-	data, err := os.ReadFile(Path(s.root, name))
+	data, err := os.ReadFile(Path(s.dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -141,18 +149,18 @@ func (s *State) Restore(name string, v any) error {
 		err = json.Unmarshal(data, v)
 	}
 	if err != nil {
-		return fmt.Errorf("read %s: %w", Path(s.root, name), err)
+		return fmt.Errorf("read %s: %w", Path(s.dir, name), err)
 	}
 	return nil
 }
 
-// folder writes to the state folder of the Instance at root.
-type folder struct{ root string }
+// folder writes to the state folder dir.
+type folder struct{ dir string }
 
 func (f folder) write(name string, data []byte) error {
-	path := Path(f.root, name)
+	path := Path(f.dir, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(Path(f.root)))
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(f.dir))
 }

@@ -27,18 +27,18 @@ const (
 	keyringFile    = "root-key"
 )
 
-// Token returns the value of a token of the Instance at root. The Instance token's name is "instance".
-func Token(root, name string) (string, error) {
-	if err := HasToken(root, name); err != nil {
+// Token returns the value of a token of the Instance whose state is in dir. The Instance token's name is "instance".
+func Token(dir, name string) (string, error) {
+	if err := HasToken(dir, name); err != nil {
 		return "", err
 	}
-	data, err := os.ReadFile(Path(root, tokensDir, name))
+	data, err := os.ReadFile(Path(dir, tokensDir, name))
 	return strings.TrimSpace(string(data)), err
 }
 
-// HasToken says why the Instance at root has no token of that name, or returns nil.
-func HasToken(root, name string) error {
-	names, err := tokenNames(root)
+// HasToken says why the Instance whose state is in dir has no token of that name, or returns nil.
+func HasToken(dir, name string) error {
+	names, err := tokenNames(dir)
 	switch {
 	case err != nil:
 		return err
@@ -50,8 +50,8 @@ func HasToken(root, name string) error {
 	return nil
 }
 
-func tokenNames(root string) (names []string, err error) {
-	entries, err := os.ReadDir(Path(root, tokensDir))
+func tokenNames(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(Path(dir, tokensDir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -68,13 +68,13 @@ type Tokens struct {
 	lock *flock.Flock
 }
 
-// LockTokens waits for the tokens of the Instance at root, and holds them until Close.
-func LockTokens(ctx context.Context, root string) (*Tokens, error) {
-	lock := flock.New(Path(root, tokensLockFile))
+// LockTokens waits for the tokens of the Instance whose state is in dir, and holds them until Close.
+func LockTokens(ctx context.Context, dir string) (*Tokens, error) {
+	lock := flock.New(Path(dir, tokensLockFile))
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return nil, fmt.Errorf("lock the tokens: %w", err)
 	}
-	return &Tokens{folder{root}, lock}, nil
+	return &Tokens{folder{dir}, lock}, nil
 }
 
 // Close lets go of the tokens.
@@ -91,10 +91,10 @@ func (t *Tokens) Keep(named []string) (map[string]secret.Value, error) {
 		}
 		tokens[name] = secret.New(value)
 	}
-	stored, err := tokenNames(t.root)
+	stored, err := tokenNames(t.dir)
 	for _, name := range stored {
 		if _, declared := tokens[name]; !declared {
-			err = errors.Join(err, os.Remove(Path(t.root, tokensDir, name)))
+			err = errors.Join(err, os.Remove(Path(t.dir, tokensDir, name)))
 		}
 	}
 	return tokens, err
@@ -102,13 +102,13 @@ func (t *Tokens) Keep(named []string) (map[string]secret.Value, error) {
 
 // Rotate gives a token a new value, and returns every token.
 func (t *Tokens) Rotate(name string) (map[string]secret.Value, error) {
-	if err := HasToken(t.root, name); err != nil {
+	if err := HasToken(t.dir, name); err != nil {
 		return nil, err
 	}
 	if err := t.write(filepath.Join(tokensDir, name), []byte(draw(tokenPrefix(name))+"\n")); err != nil {
 		return nil, err
 	}
-	names, err := tokenNames(t.root)
+	names, err := tokenNames(t.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -141,13 +141,13 @@ func draw(prefix string) string {
 // random returns the text of the file name, which is drawn on first use.
 func (f folder) random(name, prefix string) (string, error) {
 	fresh := draw(prefix)
-	data, err := os.ReadFile(Path(f.root, name))
+	data, err := os.ReadFile(Path(f.dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return fresh, f.write(name, []byte(fresh+"\n"))
 	}
 	text := strings.TrimSpace(string(data))
 	if err == nil && (len(text) != len(fresh) || !strings.HasPrefix(text, prefix)) {
-		return "", fmt.Errorf("%s is damaged: delete it to have a new one made", Path(f.root, name))
+		return "", fmt.Errorf("%s is damaged: delete it to have a new one made", Path(f.dir, name))
 	}
 	return text, err
 }

@@ -48,6 +48,11 @@ type Config struct {
 	CABundle, CABundlePath string
 	OpenObservation        bool
 
+	// Environment is the one whose overlay has been applied, or empty.
+	Environment string
+	// Vars is the mapping under `vars`, or nil.
+	Vars *source.Node
+
 	// Mentions lists the Workflows and Gates that scopes name, which only the Assembly can confirm.
 	Mentions []Mention
 	// Unreadable is set when the file could not be parsed, so nothing is known of what it declares.
@@ -62,7 +67,7 @@ type reader struct {
 
 func readConfig(root string, node *source.Node, problems *source.Problems) Config {
 	r := &reader{problems, Config{Name: DefaultName(root)}}
-	fields := r.Fields(node, "name", "secrets", "callers", "hooks", "providers", "mcp", "cors", "rateLimit", "runs", "audit", "caBundle", "observation")
+	fields := r.Fields(node, "name", "vars", "secrets", "callers", "hooks", "providers", "mcp", "cors", "rateLimit", "runs", "audit", "caBundle", "observation")
 	if name, ok := r.Text(fields["name"]); ok {
 		r.config.Name = name
 		r.checkLabel(fields["name"].Pos, name, maxInstanceName)

@@ -3,9 +3,11 @@ package instance
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -25,14 +27,21 @@ var (
 	doubleEscapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\"`, `"`, `\\`, `\`, `\$`, `$`)
 )
 
-// Variables returns the variables of .env, and over them those of the real environment.
-func Variables(root string) (map[string]string, source.Problems) {
+// ofOneInstance are the variables that lead to one running Instance, so no environment takes them from .env.
+var ofOneInstance = []string{"JR2_URL", "JR2_TOKEN", "JR2_DATABASE_URL"}
+
+// Variables returns the variables of .env, over them those of .env.<environment>, and over those the process's own.
+func Variables(f Folder) (map[string]string, source.Problems) {
 	var problems source.Problems
 	variables := map[string]string{}
-	// A folder named .env is a Python environment, and none of our business.
-	if info, err := os.Stat(filepath.Join(root, EnvFile)); !errors.Is(err, fs.ErrNotExist) && (err != nil || !info.IsDir()) {
-		if data, ok := readFile(root, EnvFile, &problems); ok {
-			variables = parseEnv(data, &problems)
+	for _, file := range f.envFiles() {
+		maps.DeleteFunc(variables, func(name, _ string) bool { return slices.Contains(ofOneInstance, name) })
+		// A folder named .env is a Python environment, and none of our business.
+		if info, err := os.Stat(filepath.Join(f.Root, file)); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+			continue
+		}
+		if data, ok := readFile(f.Root, file, &problems); ok {
+			maps.Copy(variables, parseEnv(file, data, &problems))
 		}
 	}
 	for _, pair := range os.Environ() {
@@ -43,8 +52,8 @@ func Variables(root string) (map[string]string, source.Problems) {
 }
 
 // Env is [Variables] in the shape of os.Getenv.
-func Env(root string) (func(string) string, error) {
-	variables, problems := Variables(root)
+func Env(f Folder) (func(string) string, error) {
+	variables, problems := Variables(f)
 	if problems.HasErrors() {
 		return nil, errors.New(problems.String())
 	}
@@ -52,14 +61,14 @@ func Env(root string) (func(string) string, error) {
 }
 
 // parseEnv reads NAME=value lines. No problem quotes the file, since any of it may be a secret.
-func parseEnv(data []byte, problems *source.Problems) map[string]string {
+func parseEnv(file string, data []byte, problems *source.Problems) map[string]string {
 	variables := map[string]string{}
 	text, ok := decodeText(data)
 	if !ok {
-		problems.Add(source.Start(EnvFile), "the file is not UTF-8 text", "save it as UTF-8")
+		problems.Add(source.Start(file), "the file is not UTF-8 text", "save it as UTF-8")
 		return variables
 	}
-	at := source.Start(EnvFile)
+	at := source.Start(file)
 	for rest := text + "\n"; rest != ""; {
 		length := readEnvEntry(rest, at, variables, problems)
 		at.Line += strings.Count(rest[:length], "\n")
@@ -77,6 +86,9 @@ func readEnvEntry(text string, at source.Position, variables map[string]string, 
 			problems.Add(at, "the line is not NAME=value", "write it so, or start it with #")
 		}
 		return len(line)
+	}
+	if name[1] == EnvironmentVariable {
+		problems.Add(at, EnvironmentVariable+" chooses which files are read, so it cannot stand in one", "export it in your shell, or give --env")
 	}
 	start := len(name[0])
 	if quoted := envQuoted.FindStringSubmatch(text[start:]); quoted != nil {

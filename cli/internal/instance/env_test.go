@@ -35,7 +35,7 @@ func TestEnvReadsTheSameHoweverItIsSaved(t *testing.T) {
 		"clean": envText, "BOM": "\uFEFF" + envText, "CRLF": strings.ReplaceAll(envText, "\n", "\r\n"), "UTF-16": utf16,
 	} {
 		var problems source.Problems
-		if got := parseEnv([]byte(text), &problems); !maps.Equal(got, want) || len(problems) > 0 {
+		if got := parseEnv(EnvFile, []byte(text), &problems); !maps.Equal(got, want) || len(problems) > 0 {
 			t.Errorf("%s: got %q\n%s", name, got, problems)
 		}
 	}
@@ -43,7 +43,7 @@ func TestEnvReadsTheSameHoweverItIsSaved(t *testing.T) {
 
 func TestEnvProblemsGiveTheLineAndNoValue(t *testing.T) {
 	var problems source.Problems
-	got := parseEnv([]byte("A='x\ny'\nhunter2\nB=“hunter2”\nC=\"hunter2\nD=1\n"), &problems)
+	got := parseEnv(EnvFile, []byte("A='x\ny'\nhunter2\nB=“hunter2”\nC=\"hunter2\nD=1\n"), &problems)
 	text := problems.String()
 	for _, want := range []string{".env:3:1: the line is not", ".env:4:3: the value of B", ".env:5:3: the value of C"} {
 		if !strings.Contains(text, want) {
@@ -60,7 +60,7 @@ func TestAnyValueSurvivesDoubleQuotes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		value := rapid.StringMatching(`[\\"'$#=nr \t\r\né]*`).Draw(t, "value")
 		var problems source.Problems
-		got := parseEnv([]byte(`A="`+escape.Replace(value)+"\"\nB=1"), &problems)
+		got := parseEnv(EnvFile, []byte(`A="`+escape.Replace(value)+"\"\nB=1"), &problems)
 		if got["A"] != value || got["B"] != "1" || len(problems) > 0 {
 			t.Fatalf("got %q\n%s", got, problems)
 		}

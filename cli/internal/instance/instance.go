@@ -33,6 +33,8 @@ type Instance struct {
 	Files map[string][]byte
 	// Kinds holds those under kinds/.
 	Kinds map[string][]byte
+	// Settings holds jr2.yaml and every overlay, if there are vars. It shows which of them some environment reads.
+	Settings []*source.Node
 }
 
 // Find returns the nearest folder, from dir upward, that has jr2.yaml or workflows/.
@@ -56,12 +58,15 @@ func isInstance(dir string) bool {
 	return err == nil && info.IsDir() && filepath.Base(dir) != ".github"
 }
 
-// Load reads the Instance at root. It returns whatever it could read beside the problems, so
+// Load reads the Instance in f. It returns whatever it could read beside the problems, so
 // that the later checks can add theirs.
-func Load(root string) (*Instance, source.Problems) {
+func Load(f Folder) (*Instance, source.Problems) {
 	var problems source.Problems
-	inst := &Instance{Config: LoadConfig(root, &problems), Files: readFolder(root, WorkflowsDir, &problems)}
-	inst.Kinds = readFolder(root, hookkind.Folder, &problems)
+	inst := &Instance{Config: LoadConfig(f, &problems), Files: readFolder(f.Root, WorkflowsDir, &problems)}
+	inst.Kinds = readFolder(f.Root, hookkind.Folder, &problems)
+	if inst.Vars != nil {
+		inst.Settings = f.everySetting()
+	}
 	return inst, problems
 }
 
@@ -75,22 +80,14 @@ func readFolder(root, dir string, problems *source.Problems) map[string][]byte {
 	return files
 }
 
-// CABundle returns the certificates that the Instance at root trusts, and none that it cannot read.
-func CABundle(root string) string { return LoadConfig(root, new(source.Problems)).CABundle }
+// CABundle returns the certificates that the Instance in f trusts, and none that it cannot read.
+func CABundle(f Folder) string { return LoadConfig(f, new(source.Problems)).CABundle }
 
-// LoadConfig reads jr2.yaml alone.
-func LoadConfig(root string, problems *source.Problems) Config {
-	var node *source.Node
-	if _, err := os.Lstat(filepath.Join(root, ConfigFile)); err == nil {
-		if data, ok := readFile(root, ConfigFile, problems); ok {
-			node = source.Parse(ConfigFile, data, problems)
-		}
-	} else if _, err := os.Lstat(filepath.Join(root, "jr2.yml")); err == nil {
-		problems.Add(source.Start("jr2.yml"), "jr2 does not read this file", "rename it to "+ConfigFile)
-	}
-	unreadable := problems.HasErrors() && node == nil
-	config := readConfig(root, node, problems)
-	config.Unreadable = unreadable
+// LoadConfig reads only jr2.yaml and the environment's overlay.
+func LoadConfig(f Folder, problems *source.Problems) Config {
+	node, ok := f.settings(problems)
+	config := readConfig(f.Root, fillVars(node, problems), problems)
+	config.Environment, config.Vars, config.Unreadable = f.Environment, node.Get("vars"), !ok
 	return config
 }
 
@@ -152,10 +149,13 @@ func reason(err error) string {
 
 // Stamp returns a text that changes whenever a file of the Instance does. caBundle is
 // [Config.CABundlePath], as last read.
-func Stamp(root, caBundle string) string {
-	paths := []string{caBundle}
+func Stamp(f Folder, caBundle string) string {
+	root, paths, own := f.Root, []string{caBundle}, append(f.envFiles(), ConfigFile)
+	if f.Environment != "" {
+		own = append(own, OverlayFile(f.Environment))
+	}
 	ignored := new(source.Problems)
-	for _, name := range slices.Concat(listFiles(root, WorkflowsDir, ignored), listFiles(root, hookkind.Folder, ignored), []string{ConfigFile, EnvFile}) {
+	for _, name := range slices.Concat(listFiles(root, WorkflowsDir, ignored), listFiles(root, hookkind.Folder, ignored), own) {
 		paths = append(paths, filepath.Join(root, name))
 	}
 	var stamp strings.Builder

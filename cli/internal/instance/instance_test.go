@@ -15,7 +15,7 @@ import (
 )
 
 // folder writes files, given as a name and then its text, into a new folder.
-func folder(t *testing.T, files ...string) string {
+func folder(t *testing.T, files ...string) Folder {
 	t.Helper()
 	root := filepath.Join(t.TempDir(), "Été Shop")
 	for pair := range slices.Chunk(files, 2) {
@@ -24,10 +24,10 @@ func folder(t *testing.T, files ...string) string {
 			t.Fatal(err)
 		}
 	}
-	return root
+	return Folder{Root: root}
 }
 
-func load(t *testing.T, root string) *Instance {
+func load(t *testing.T, root Folder) *Instance {
 	t.Helper()
 	inst, problems := Load(root)
 	if len(problems) > 0 {
@@ -37,7 +37,7 @@ func load(t *testing.T, root string) *Instance {
 }
 
 func TestFindWalksUpPastGitHubsWorkflows(t *testing.T) {
-	root := folder(t, "workflows/a.yaml", "", ".github/workflows/ci.yaml", "")
+	root := folder(t, "workflows/a.yaml", "", ".github/workflows/ci.yaml", "").Root
 	if got, err := Find(filepath.Join(root, ".github", "workflows")); got != root {
 		t.Errorf("Find() = %q, %v; want %q", got, err, root)
 	}
@@ -52,7 +52,7 @@ func TestDefaultsNeedNoConfigFile(t *testing.T) {
 
 func TestLoadSkipsEditorsFilesAndLinksThatLoop(t *testing.T) {
 	root := folder(t, "workflows/a.yaml", "", "workflows/.a.yaml", "", "workflows/a.yaml~", "", "workflows/parts/b.json", "")
-	if err := os.Symlink("..", filepath.Join(root, "workflows", "parts", "up")); err != nil {
+	if err := os.Symlink("..", filepath.Join(root.Root, "workflows", "parts", "up")); err != nil {
 		t.Fatal(err)
 	}
 	got := slices.Sorted(maps.Keys(load(t, root).Files))

@@ -135,6 +135,10 @@ func (r *reader) readWord(node *source.Node) string {
 
 // readSecretName reads a reference to a declared secret.
 func (r *reader) readSecretName(node *source.Node) string {
+	if node.FromVars() {
+		name, _ := r.SecretName(node)
+		return name
+	}
 	if node != nil && len(r.config.Secrets) == 0 {
 		r.Add(node.Pos, "no secret is declared", "add one to `secrets`, and give its name here")
 		return ""

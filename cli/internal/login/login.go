@@ -30,7 +30,7 @@ type Issuer struct {
 // Login is one person's sign-in.
 type Login struct {
 	Issuer
-	// Folder is set for a sign-in to that folder's `jr2 dev`, whose port another may take later.
+	// Folder is set for a sign-in to the `jr2 dev` with that state folder, whose port another may take later.
 	Folder string `json:"folder,omitempty"`
 
 	Subject      string    `json:"subject"`

@@ -28,6 +28,8 @@ func object(entry api.AuditEntry) string {
 	switch {
 	case entry.Gate != "":
 		return cmp.Or(entry.Event, "an answer") + " at Gate " + entry.Gate
+	case entry.Environment != "":
+		return "Assembly " + shortHash(entry.Assembly) + " as " + entry.Environment
 	case entry.Act == api.ActPublish && entry.Assembly != "":
 		return "Assembly " + shortHash(entry.Assembly)
 	case entry.Tool != "":

@@ -165,6 +165,9 @@ func (p *Printer) Assemblies(url string, a api.Assemblies) {
 	if a.Current == nil {
 		p.field("Assembly", yellow("none has been published"))
 	} else {
+		if a.Current.Environment != "" {
+			p.field("Env", bold(a.Current.Environment))
+		}
 		p.field("Assembly", plain(shortHash(a.Current.Hash)))
 		p.field("Workflows", plain(strings.Join(a.Current.Workflows, ", ")))
 	}

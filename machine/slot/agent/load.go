@@ -47,7 +47,7 @@ func (l loader) model(n *source.Node) string {
 	model, ok := l.Problems.Text(n)
 	switch provider, id, _ := strings.Cut(model, "/"); {
 	case !ok:
-	case strings.Contains(model, "{{"):
+	case n.HasPlaceholder():
 		l.Literal(n, "choose the model in the invoke's input")
 	case provider == "" || id == "":
 		l.Rules.Add(n.Pos, fmt.Sprintf("%.140q is not a model", model), "write <provider>/<id>, with a provider from jr2.yaml")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"jr2.local/machine/def"
 	"jr2.local/machine/expr"
@@ -89,7 +88,7 @@ func (l *loader) send(n *source.Node, scope *expr.Scope) *expr.Template {
 
 // sent gives the event that a handler sends, or nil if an expression chooses it.
 func (l *loader) sent(n *source.Node) *def.Event {
-	if name, _ := n.Text(); strings.Contains(name, "{{") {
+	if n.HasPlaceholder() {
 		if l.declared == nil {
 			l.Rules.Add(n.Pos, "an expression chooses this event, so the slot must list the choices", "add delivers beside hooks")
 		}

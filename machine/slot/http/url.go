@@ -33,7 +33,7 @@ func (l loader) url(n *source.Node) {
 			secrets = append(secrets, p.Secret)
 		}
 	}
-	if strings.Contains(text.String(), "{{") || len(*l.Problems) > known && text.Len() == 0 {
+	if slices.ContainsFunc(n.Each(), (*source.Node).HasPlaceholder) || len(*l.Problems) > known && text.Len() == 0 {
 		return
 	}
 	u, err := url.Parse(text.String())

@@ -31,6 +31,7 @@ var ErrNone = api.Unavailable("no Assembly is published yet", nil)
 // Assembly is a stored Assembly, ready to run.
 type Assembly struct {
 	Hash, KitVersion string
+	Environment      string
 	Workflows        map[string]*def.Machine
 	// Listeners holds each Workflow's Gate slots that hear a Hook.
 	Listeners map[string][]gate.Listener
@@ -128,7 +129,7 @@ func (c *Catalog) load(ctx context.Context, hash string) (*Assembly, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("open Assembly %s: %w", hash, err)
 	}
-	a := &Assembly{Hash: hash, KitVersion: row.KitVersion, Workflows: opened.Workflows, Listeners: map[string][]gate.Listener{}}
+	a := &Assembly{Hash: hash, KitVersion: row.KitVersion, Environment: opened.Environment, Workflows: opened.Workflows, Listeners: map[string][]gate.Listener{}}
 	for name, m := range a.Workflows {
 		a.Listeners[name] = gate.Listeners(m)
 	}

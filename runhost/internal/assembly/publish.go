@@ -24,11 +24,16 @@ var publisher = caller.Record{Via: "key", Name: string(api.Converge)}
 func (c *Catalog) publish(ctx context.Context, p api.Publication) (api.Published, error) {
 	var answer api.Published
 	entry := api.AuditEntry{Act: api.ActPublish, At: c.store.Now(), Caller: publisher, Assembly: p.Hash}
-	if refusal := check(p); refusal != nil {
+	was, err := c.Current(ctx)
+	if err != nil && !errors.Is(err, ErrNone) {
+		slog.WarnContext(ctx, "the current Assembly does not open", "error", err) // A publish may be what mends that.
+	}
+	var refusal *api.Error
+	if entry.Environment, refusal = check(p, was); refusal != nil {
 		c.audit.Refuse(ctx, entry, refusal)
 		return answer, refusal
 	}
-	err := c.store.InTx(ctx, func(q *db.Queries) (err error) {
+	err = c.store.InTx(ctx, func(q *db.Queries) (err error) {
 		if answer.Unchanged, err = makeCurrent(ctx, q, p); answer.Unchanged || err != nil {
 			return err
 		}
@@ -50,15 +55,20 @@ func (c *Catalog) publish(ctx context.Context, p api.Publication) (api.Published
 	return answer, err
 }
 
-func check(p api.Publication) *api.Error {
+// check gives the environment of an Assembly that may take the place of was, which is nil at first.
+func check(p api.Publication, was *Assembly) (environment string, _ *api.Error) {
 	opened, err := compiled.Open(p.Assembly)
 	if err != nil {
-		return &api.Error{Status: http.StatusUnprocessableEntity, Message: "refused", Report: strings.Split(err.Error(), "\n")}
+		return "", &api.Error{Status: http.StatusUnprocessableEntity, Message: "refused", Report: strings.Split(err.Error(), "\n")}
 	}
 	if opened.Hash() != p.Hash {
-		return api.Errorf(http.StatusBadRequest, "the Assembly's hash is %s, not %s", opened.Hash(), p.Hash)
+		return "", api.Errorf(http.StatusBadRequest, "the Assembly's hash is %s, not %s", opened.Hash(), p.Hash)
 	}
-	return nil
+	if was != nil && was.Environment != "" && was.Environment != opened.Environment {
+		return opened.Environment, api.Errorf(http.StatusConflict,
+			"this database belongs to the environment %s: give --env %[1]s, or use another database", was.Environment)
+	}
+	return opened.Environment, nil
 }
 
 func makeCurrent(ctx context.Context, q *db.Queries, p api.Publication) (unchanged bool, err error) {
@@ -97,7 +107,7 @@ func (a *Assembly) describe(visible func(workflow string) bool) api.CurrentAssem
 			names = append(names, name)
 		}
 	}
-	return api.CurrentAssembly{Hash: a.Hash, KitVersion: a.KitVersion, Workflows: names}
+	return api.CurrentAssembly{Hash: a.Hash, KitVersion: a.KitVersion, Workflows: names, Environment: a.Environment}
 }
 
 // held counts the live runs of visible Workflows under each earlier Assembly.

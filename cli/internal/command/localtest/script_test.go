@@ -39,7 +39,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"dev": startDev, "halt": stopDev, "crash": crash, "await": await, "target": startTarget, "stores": startStores,
-			"expand": expand, "capture": capture,
+			"expand": expand, "capture": capture, "environments": startEnvironments,
 		},
 	})
 }
@@ -95,7 +95,7 @@ func startDev(ts *testscript.TestScript, _ bool, variables []string) {
 			ts.Fatalf("jr2 dev ended (%v):\n%s", dev.Wait(), ts.ReadFile("dev.log"))
 		default:
 		}
-		_, err := devstate.Read(ts.MkAbs("."))
+		_, err := devstate.Read(ts.MkAbs(".jr2"))
 		return err == nil
 	})
 	ts.Setenv("EFFECTOR", fmt.Sprint(process(ts, "effector").PID))
@@ -103,14 +103,14 @@ func startDev(ts *testscript.TestScript, _ bool, variables []string) {
 }
 
 func process(ts *testscript.TestScript, name string) devstate.Process {
-	running, err := devstate.Read(ts.MkAbs("."))
+	running, err := devstate.Read(ts.MkAbs(".jr2"))
 	ts.Check(err)
 	return running.Processes[slices.IndexFunc(running.Processes, func(p devstate.Process) bool { return p.Name == name })]
 }
 
 // stopDev sends `jr2 dev` TERM or KILL, and waits until none of its processes is left.
 func stopDev(ts *testscript.TestScript, _ bool, args []string) {
-	running, err := devstate.Read(ts.MkAbs("."))
+	running, err := devstate.Read(ts.MkAbs(".jr2"))
 	ts.Check(err)
 	dev := ts.Value(worldKey{}).(*world).dev
 	ts.Check(syscall.Kill(dev.PID(), map[string]syscall.Signal{"TERM": syscall.SIGTERM, "KILL": syscall.SIGKILL}[args[0]]))

@@ -35,8 +35,7 @@ var ErrProblems = errors.New("the Instance has problems")
 
 // Options say what to run, and how.
 type Options struct {
-	// Root is the Instance folder.
-	Root string
+	instance.Folder
 	// Port is Envoy's. Zero takes any free port; nil takes [DefaultPort] if that is free.
 	Port *int
 	// Replicas is how many processes each service has.
@@ -51,6 +50,7 @@ type Options struct {
 type session struct {
 	Options
 	console *console
+	dir     string // the state folder
 	state   *devstate.State
 	system  *system
 	site    compile.Site
@@ -68,8 +68,8 @@ type revision struct {
 // Run serves the Instance until ctx ends, and then stops it in order. Once hurry ends too, it
 // waits for nothing.
 func Run(ctx, hurry context.Context, options Options) (err error) {
-	s := &session{Options: options, console: &console{out: options.Progress}}
-	if s.state, err = devstate.Open(s.Root); err != nil {
+	s := &session{Options: options, dir: devstate.Dir(options.Root, options.Environment), console: &console{out: options.Progress}}
+	if s.state, err = devstate.Open(s.dir); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.state.Close()) }()
@@ -80,7 +80,7 @@ func Run(ctx, hurry context.Context, options Options) (err error) {
 	} else if err != nil {
 		return err
 	}
-	s.system = &system{root: s.Root, state: s.state, console: s.console}
+	s.system = &system{root: s.Root, dir: s.dir, state: s.state, console: s.console}
 	defer s.system.stop(hurry)
 	if err := s.start(ctx, first); err != nil && ctx.Err() == nil {
 		return err
@@ -109,7 +109,11 @@ func (s *session) start(ctx context.Context, first revision) (err error) {
 	if err := s.system.open(ctx, s.site); err != nil {
 		return err
 	}
-	s.console.say("%s is ready at %s (logs are in .jr2/logs; Ctrl-C stops it)", first.plan.Config.Name, s.site.URL)
+	name := first.plan.Config.Name
+	if s.Environment != "" {
+		name += " (" + s.Environment + ")"
+	}
+	s.console.say("%s is ready at %s (logs are in %s; Ctrl-C stops it)", name, s.site.URL, devstate.Path(devstate.Dir("", s.Environment), logsDir))
 	return nil
 }
 
@@ -125,13 +129,13 @@ func (s *session) check(ctx context.Context) (revision, error) {
 // read loads and checks the Instance, and prints its problems.
 func (s *session) read() (revision, error) {
 	// Stamped first, so that an edit made while reading is seen as a change.
-	s.stamp = instance.Stamp(s.Root, s.caBundle)
-	inst, problems := instance.Load(s.Root)
+	s.stamp = instance.Stamp(s.Folder, s.caBundle)
+	inst, problems := instance.Load(s.Folder)
 	if inst.CABundlePath != s.caBundle && !inst.Unreadable {
 		s.caBundle = inst.CABundlePath
 		return s.read()
 	}
-	variables, envProblems := instance.Variables(s.Root)
+	variables, envProblems := instance.Variables(s.Folder)
 	plan, planProblems := compile.Compile(inst)
 	problems = slices.Concat(problems, envProblems, planProblems)
 
@@ -149,7 +153,7 @@ func (s *session) read() (revision, error) {
 }
 
 func (s *session) converge(ctx context.Context, r revision) (err error) {
-	tokens, err := devstate.LockTokens(ctx, s.Root)
+	tokens, err := devstate.LockTokens(ctx, s.dir)
 	if err != nil {
 		return err
 	}
@@ -192,12 +196,12 @@ func (s *session) watch(ctx context.Context) {
 		case <-time.After(watchPeriod):
 			before := seen
 			// The files must hold still for one period, since a half-saved file can be a valid one.
-			if seen = instance.Stamp(s.Root, s.caBundle); seen == s.stamp || seen != before {
+			if seen = instance.Stamp(s.Folder, s.caBundle); seen == s.stamp || seen != before {
 				continue
 			}
 		}
 		retry = nil
-		if _, err := os.Stat(devstate.Path(s.Root)); err != nil {
+		if _, err := os.Stat(s.dir); err != nil {
 			s.console.say("the state folder is gone, so edits no longer apply: start `jr2 dev` again")
 			s.stamp = seen
 			continue

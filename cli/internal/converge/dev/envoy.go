@@ -42,7 +42,7 @@ func (s *system) prepareEnvoy(front frontSettings) error {
 	if err != nil {
 		return err
 	}
-	dir := devstate.Path(s.root, configDir, "envoy")
+	dir := devstate.Path(s.dir, configDir, "envoy")
 	s.writeEnvoy = func(caBundle string) error {
 		files := config.Files{bootstrapFile: bootstrap}
 		if front.collector != nil && front.collector.URL.Scheme == "https" {

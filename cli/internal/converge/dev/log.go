@@ -43,6 +43,7 @@ func (c *console) say(format string, args ...any) {
 
 // processLog writes a process's output to its file, and its warnings and errors to the console too.
 type processLog struct {
+	root    string
 	label   string
 	file    *os.File
 	console *console
@@ -55,13 +56,15 @@ type processLog struct {
 	lastSaid map[string]time.Time
 }
 
-func openLog(root, label string, console *console) (*processLog, error) {
-	file, err := os.OpenFile(devstate.Path(root, logsDir, label+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	return &processLog{label: label, file: file, console: console, lastSaid: map[string]time.Time{}}, err
+func openLog(root, dir, label string, console *console) (*processLog, error) {
+	file, err := os.OpenFile(devstate.Path(dir, logsDir, label+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	return &processLog{root: root, label: label, file: file, console: console, lastSaid: map[string]time.Time{}}, err
 }
 
 // name is the file's path from the Instance folder.
-func (l *processLog) name() string { return devstate.Path("", logsDir, filepath.Base(l.file.Name())) }
+func (l *processLog) name() string {
+	return strings.TrimPrefix(l.file.Name(), l.root+string(filepath.Separator))
+}
 
 // Write never fails, since a full disk must not break a process's output and so end it.
 func (l *processLog) Write(data []byte) (int, error) {

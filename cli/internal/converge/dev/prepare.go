@@ -30,7 +30,7 @@ func (s *system) prepare(options Options, first revision) (site compile.Site, er
 	if front.port, err = s.reserveFront(options.Port); err != nil {
 		return site, err
 	}
-	logs := devstate.Path(s.root, logsDir)
+	logs := devstate.Path(s.dir, logsDir)
 	if err := errors.Join(os.RemoveAll(logs), os.Mkdir(logs, 0o700)); err != nil {
 		return site, err
 	}
@@ -109,7 +109,7 @@ func (s *system) reserve() (*local.Port, error) {
 
 func (s *system) newChild(process devstate.Process, n int, program local.Program) (c *child, err error) {
 	c = &child{Process: process, label: fmt.Sprintf("%s-%d", process.Name, n), program: program, system: s, tries: startTries}
-	c.log, err = openLog(s.root, c.label, s.console)
+	c.log, err = openLog(s.root, s.dir, c.label, s.console)
 	return c, err
 }
 
@@ -122,7 +122,7 @@ func (s *system) prepareStore(name, own string, prepare func(string, *local.Port
 	if err != nil {
 		return secret.Value{}, err
 	}
-	server, err := prepare(devstate.Path(s.root, name), port)
+	server, err := prepare(devstate.Path(s.dir, name), port)
 	if err != nil {
 		return secret.Value{}, err
 	}
@@ -140,7 +140,7 @@ func (s *system) prepareService(service api.Service, n int, env map[string]strin
 		return nil, fmt.Errorf("%w: run `make build` or `make install` again", err)
 	}
 	addresses := map[string]string{}
-	args := []string{"--config", devstate.Path(s.root, configDir, string(service)), "--drain-delay", "0"}
+	args := []string{"--config", devstate.Path(s.dir, configDir, string(service)), "--drain-delay", "0"}
 	for _, flag := range portFlags(service) {
 		port, err := s.reserve()
 		if err != nil {

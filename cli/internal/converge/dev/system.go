@@ -27,10 +27,11 @@ const (
 
 // system is the processes of an Instance. It is a [converge.Target].
 type system struct {
-	root    string
-	state   *devstate.State
-	console *console
-	ports   []*local.Port
+	// root is the Instance folder, and dir the state folder.
+	root, dir string
+	state     *devstate.State
+	console   *console
+	ports     []*local.Port
 
 	stores   []*child // Postgres and Redis, unless they are the user's own
 	services []*child
@@ -59,7 +60,7 @@ func (s *system) KeepFences(fences converge.Fences) error { return s.state.Save(
 // when the caBundle has changed, since their connections hold on to the roots they began with.
 func (s *system) Apply(ctx context.Context, folders map[api.Service]config.Files) error {
 	for service, files := range folders {
-		if err := files.Write(devstate.Path(s.root, configDir, string(service))); err != nil {
+		if err := files.Write(devstate.Path(s.dir, configDir, string(service))); err != nil {
 			return err
 		}
 	}
@@ -87,7 +88,7 @@ func (s *system) Apply(ctx context.Context, folders map[api.Service]config.Files
 func (s *system) retire(ctx context.Context, c *child) error {
 	stopAll(ctx, []*child{c})
 	c.current.Store(nil)
-	return errors.Join(s.announce(), os.RemoveAll(devstate.Path(s.root, configDir, c.Name)))
+	return errors.Join(s.announce(), os.RemoveAll(devstate.Path(s.dir, configDir, c.Name)))
 }
 
 func (s *system) retrust(ctx context.Context) error {
@@ -193,7 +194,7 @@ func (s *system) stop(hurry context.Context) {
 		port.Release()
 	}
 	// These folders hold the secrets' values, and the next start writes them again.
-	err = errors.Join(err, os.RemoveAll(devstate.Path(s.root, configDir)))
+	err = errors.Join(err, os.RemoveAll(devstate.Path(s.dir, configDir)))
 	if err != nil {
 		s.console.say("warning: %v", err)
 	}

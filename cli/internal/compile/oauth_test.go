@@ -32,7 +32,7 @@ func compileClients(t *testing.T, configText string) (*compile.Plan, source.Prob
 	); err != nil {
 		t.Fatal(err)
 	}
-	inst, problems := instance.Load(root)
+	inst, problems := instance.Load(instance.Folder{Root: root})
 	plan, more := compile.Compile(inst)
 	return plan, append(problems, more...)
 }

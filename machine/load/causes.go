@@ -42,11 +42,11 @@ var (
 func findCauses(m *def.Machine) *causes {
 	cs := &causes{m: m, byName: map[causeKey]*cause{}, direct: map[*def.State][]*cause{}, arrivals: map[*def.State][]*cause{}}
 	arrive(cs.direct, m.Initial(), cs.of(m.Root, def.Trigger{Event: def.StartEvent}))
-	var always []*def.Transition
+	var passing []*def.State
 	for _, s := range m.States {
 		for _, trigger := range s.Triggers() {
 			if trigger.Kind == def.OnAlways {
-				always = append(always, trigger.Transitions...)
+				passing = append(passing, s)
 				continue
 			}
 			for _, t := range trigger.Transitions {
@@ -57,24 +57,31 @@ func findCauses(m *def.Machine) *causes {
 	for s, events := range cs.direct {
 		cs.arrivals[s] = slices.Clone(events)
 	}
-	for grew := true; grew; {
-		grew = false
-		for _, t := range always {
-			grew = cs.pass(cs.atAlways(t.Source), cs.mayEnter(t)) || grew
+	for ; len(passing) > 0; passing = passing[1:] {
+		for _, t := range passing[0].Always {
+			passing = append(passing, cs.pass(cs.atAlways(t.Source), cs.mayEnter(t))...)
 		}
 	}
 	return cs
 }
 
-// pass lets events arrive at states. Many see every event, and share one list.
-func (cs *causes) pass(events []*cause, states []*def.State) (grew bool) {
+// maxPassed is how many events are told apart where always transitions bring them together. A state
+// with more is taken to see every event, or a chain of n states would need sets of n² events in all.
+const maxPassed = 32
+
+// pass lets events arrive at states, and lists those that got a new one. Many see every event, and
+// share one list.
+func (cs *causes) pass(events []*cause, states []*def.State) (grew []*def.State) {
 	for _, s := range states {
-		switch {
-		case len(cs.arrivals[s]) == len(cs.all):
-		case len(events) == len(cs.all):
-			cs.arrivals[s], grew = cs.all, true
-		default:
-			grew = arrive(cs.arrivals, []*def.State{s}, events...) || grew
+		if len(cs.arrivals[s]) == len(cs.all) {
+			continue
+		}
+		many := len(events) == len(cs.all) || len(events) > maxPassed
+		if !many && !arrive(cs.arrivals, []*def.State{s}, events...) {
+			continue
+		}
+		if grew = append(grew, s); many {
+			cs.arrivals[s] = cs.all
 		}
 	}
 	return grew
@@ -108,7 +115,7 @@ func (cs *causes) mayEnter(t *def.Transition) []*def.State {
 // unguarded arm the state is left at once; else any later event may be the one.
 func (cs *causes) atAlways(s *def.State) []*cause {
 	if slices.ContainsFunc(s.Always, func(t *def.Transition) bool { return t.Guard == nil }) {
-		return slices.Clone(cs.arrivals[s])
+		return slices.Clip(cs.arrivals[s])
 	}
 	return cs.all
 }

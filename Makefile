@@ -23,7 +23,7 @@ export GOFLAGS
 
 export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build race tools runtime lint test test-model demo bench chaos install dist clean
+.PHONY: build race tools runtime lint test test-model fuzz demo bench chaos install dist clean
 .NOTPARALLEL:
 
 build:
@@ -66,6 +66,10 @@ test: export JR2_BIN := $(BIN)/race
 test: tools build race lint
 	go test -race -count=1 -timeout 20m $(patsubst %,./%/...,$(filter-out e2e,$(MODULES)))
 	go test -race -count=1 -timeout 20m ./e2e/...
+
+# Each fuzz target for FUZZTIME, 5s by default. `make test` runs only their seeds. ARGS picks folders.
+fuzz:
+	@scripts/fuzz.sh $(or $(ARGS),$(MODULES))
 
 # A Turn on a real model, which it downloads. It is no part of `make test`.
 test-model: runtime build

@@ -72,7 +72,8 @@ func (v *Verifier) open(header string) (c claims, ok bool) {
 	left, right, _ := strings.Cut(header, ".")
 	body, bodyErr := encoding.DecodeString(left)
 	signature, signatureErr := encoding.DecodeString(right)
-	if bodyErr != nil || signatureErr != nil || !ed25519.Verify(v.key, body, signature) {
+	// The decoder skips line breaks, which would give one header many spellings.
+	if bodyErr != nil || signatureErr != nil || strings.ContainsAny(header, "\r\n") || !ed25519.Verify(v.key, body, signature) {
 		return c, false
 	}
 	return c, json.Unmarshal(body, &c) == nil

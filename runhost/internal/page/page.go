@@ -85,7 +85,7 @@ func ReadCursor(r *service.Request, first Cursor) (Cursor, error) {
 	}
 	stamp, id, _ := strings.Cut(string(plain), " ")
 	at, err := time.Parse(time.RFC3339Nano, stamp)
-	if err != nil || strings.ContainsFunc(id, func(r rune) bool { return r < ' ' || r > unicode.MaxASCII }) {
+	if err != nil || at.Location() != time.UTC || strings.ContainsFunc(id, func(r rune) bool { return r < ' ' || r > unicode.MaxASCII }) {
 		return Cursor{}, ErrCursor
 	}
 	return Cursor{at, id}, nil

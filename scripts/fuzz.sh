@@ -8,6 +8,8 @@ while IFS=: read -r file declaration; do
 	target=${declaration#func }
 	echo "fuzz ${file%/*} $target"
 	if ! output=$(go -C "${file%/*}" test -vet=off -run '^$' -fuzz "^$target\$" -fuzztime "${FUZZTIME:-5s}" -fuzzminimizetime 1s -parallel 1 2>&1); then
+		# Go sometimes reports the end of FUZZTIME itself as a failure, with no failing input.
+		if grep -qx "    context deadline exceeded" <<<"$output"; then continue; fi
 		echo "$output"
 		failed=1
 	fi

@@ -60,6 +60,11 @@ var statuses = map[string][len(credentials)]int{
 	"GET /runs/{run}/conversations/{conversation}":        {401, 401, 401, 403, 403, 403, 404, 404},
 	"GET /runs/{run}/conversations/{conversation}/events": {401, 401, 401, 403, 403, 403, 404, 404},
 
+	// These send no epoch's name, so none begins.
+	"GET /epoch":         {401, 401, 401, 403, 403, 403, 403, 200},
+	"POST /epoch":        {401, 401, 401, 403, 403, 403, 403, 400},
+	"POST /epoch/resume": {401, 401, 401, 403, 403, 403, 403, 400},
+
 	// No bearer stands in for a delivery's signature.
 	"POST /hooks/{hook}": {401, 401, 401, 401, 401, 401, 401, 401},
 	"GET /hooks/{hook}":  {401, 401, 401, 403, 403, 403, 403, 200},

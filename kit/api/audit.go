@@ -17,10 +17,12 @@ const (
 	// ActTool is an Agent's call of an MCP tool.
 	ActTool   = "tool"
 	ActReplay = "replay"
+	ActEpoch  = "epoch"
+	ActResume = "resume"
 )
 
 // Acts lists them.
-var Acts = []string{ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay}
+var Acts = []string{ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay, ActEpoch, ActResume}
 
 // AuditLog answers GET /audit. Next is the cursor of the following page.
 type AuditLog struct {
@@ -53,6 +55,7 @@ type AuditEntry struct {
 	Tool     string `json:"tool,omitempty"`
 	Hook     string `json:"hook,omitempty"`
 	Delivery string `json:"delivery,omitempty"`
+	Epoch    string `json:"epoch,omitempty"`
 	// Environment is the one that a published Assembly was built for.
 	Environment string `json:"environment,omitempty"`
 

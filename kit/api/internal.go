@@ -30,6 +30,7 @@ var (
 	LogDelivery = Op[HookLine, None]{internal("POST", "/deliveries/log", Runhost, Hookdoor, smallMessage)}
 	// ReadOutcome gives the outcome so far of a delivery that was taken. It needs only Hook, ID and Digest.
 	ReadOutcome = Op[Delivery, Outcome]{internal("POST", "/deliveries/outcome", Runhost, Hookdoor, smallMessage)}
+	ReadEpochID = Op[None, EpochID]{internal("POST", "/epoch/id", Runhost, Hookdoor, smallMessage)}
 
 	ReadRunFeed      = Op[RunFeedQuery, RunFeed]{internal("POST", "/feeds/run", Runhost, ConsoleAPI, smallMessage)}
 	ReadWorkflowFeed = Op[WorkflowFeedQuery, WorkflowFeed]{internal("POST", "/feeds/workflow", Runhost, ConsoleAPI, smallMessage)}

@@ -241,6 +241,21 @@ var (
 		Summary: "Take a signed delivery from an outside service",
 		Body:    json.RawMessage{}, Answer: Outcome{},
 	})
+	GetEpoch = add(Route{
+		Method: "GET", Path: "/epoch", Owner: Runhost, Access: InstanceOnly,
+		Summary: "Show whether timers and Effects are held after a restore",
+		Answer:  Epoch{},
+	})
+	BeginEpoch = add(Route{
+		Method: "POST", Path: "/epoch", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
+		Summary: "Begin an epoch: make open Effects unknown, and hold the rest",
+		Body:    EpochName{}, Answer: Epoch{},
+	})
+	ResumeEpoch = add(Route{
+		Method: "POST", Path: "/epoch/resume", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
+		Summary: "Let timers and Effects go on",
+		Body:    EpochName{}, Answer: Epoch{}, Conflict: "Another epoch has begun",
+	})
 	GetHookLog = add(Route{
 		Method: "GET", Path: "/hooks/{hook}", Owner: Runhost, Access: InstanceOnly,
 		Summary: "List a Hook's deliveries, newest first",

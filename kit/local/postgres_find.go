@@ -20,6 +20,12 @@ var postgresFolders = []string{
 
 var majorVersion = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
 
+// PostgresTool returns the path of one of the programs that come with Postgres, such as pg_dump.
+func PostgresTool(name string) (string, error) {
+	dir, err := findPostgres("", "")
+	return filepath.Join(dir, name), err
+}
+
 // findPostgres returns the folder of a Postgres of the major version that made the data in dir,
 // or of any version if that is empty.
 func findPostgres(major, dir string) (string, error) {

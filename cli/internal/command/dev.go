@@ -16,11 +16,12 @@ const maxReplicas = 8
 
 func newDev() *cobra.Command {
 	var port, replicas int
-	var skipPreflight bool
+	var skipPreflight, restored bool
 	cmd := &cobra.Command{Use: "dev", Short: "Run the whole system on this machine, and apply each edit", Args: takes()}
 	cmd.Flags().IntVar(&port, "port", dev.DefaultPort, "the port on 127.0.0.1, or 0 for any free one")
 	cmd.Flags().IntVar(&replicas, "replicas", 1, "how many processes each service has")
 	cmd.Flags().BoolVar(&skipPreflight, "skip-provider-preflight", false, "do not check models and MCP tools against their live servers")
+	cmd.Flags().BoolVar(&restored, "restored", false, "the database is from a backup: begin a new epoch before anything is sent")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		switch {
 		case port < 0 || port > 65535:
@@ -29,6 +30,9 @@ func newDev() *cobra.Command {
 			return usagef("--replicas must be from 1 to %d", maxReplicas)
 		}
 		options := dev.Options{Replicas: replicas, SkipPreflight: skipPreflight, Progress: cmd.ErrOrStderr()}
+		if restored {
+			options.Epoch = epochName()
+		}
 		if cmd.Flags().Changed("port") {
 			options.Port = &port
 		}

@@ -29,7 +29,7 @@ func authorVerbs() []*cobra.Command {
 func clientVerbs() []*cobra.Command {
 	return []*cobra.Command{
 		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newSteer(), newLogs(),
-		newWorkflows(), newHooks(), newAudit(), newLogin(), newLogout(), newWhoami(),
+		newWorkflows(), newHooks(), newAudit(), newEpoch(), newLogin(), newLogout(), newWhoami(),
 	}
 }
 

@@ -36,6 +36,8 @@ func object(entry api.AuditEntry) string {
 		return entry.Tool + " of " + entry.Server
 	case entry.Agent != "":
 		return "Agent " + entry.Agent
+	case entry.Epoch != "":
+		return entry.Epoch
 	case entry.Delivery != "":
 		return "delivery " + entry.Delivery
 	}

@@ -22,7 +22,7 @@ func Setup(_ context.Context, s *service.Service) error {
 	if err != nil {
 		return err
 	}
-	d := door.New(hooks.Get, s.Wire(), intake.New(intake.Standard), repeat.New(redis), s.Closing())
+	d := door.New(hooks.Get, s.Wire(), intake.New(intake.Standard), repeat.New(s, redis), s.Closing())
 	s.OnClose(d.Close)
 	s.Handle(api.PostDelivery, d.Serve)
 	return nil

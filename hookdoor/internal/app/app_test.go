@@ -2,6 +2,7 @@ package app_test
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"net"
@@ -209,6 +210,26 @@ func TestRepeatsAreRightWhateverRedisDoes(t *testing.T) {
 	r.redis.Stop()
 	repeats()
 	r.expect(r.send(aReview("d-3", review+"  ")), http.StatusOK, taken)
+}
+
+func TestADeliveryThatARestoreLostIsTakenAgain(t *testing.T) {
+	r := newRig(t)
+	var last post
+	servicetest.Eventually(t, "Redis knows a delivery", func() bool {
+		id := rand.Text()
+		last = aReview(id, strings.Replace(review, "{", `{"id":"`+id+`",`, 1))
+		r.expect(r.send(last), http.StatusOK, taken)
+		return len(r.redisClient().Keys(t.Context(), "*:id:"+id).Val()) > 0
+	})
+	locked(r, func() bool {
+		clear(r.claims)
+		r.epoch = "second"
+		return true
+	})
+	servicetest.Eventually(t, "runhost is asked again", func() bool {
+		r.send(last)
+		return locked(r, func() bool { return len(r.claims) > 0 })
+	})
 }
 
 func TestCopiesAtOnceAreTakenOnce(t *testing.T) {

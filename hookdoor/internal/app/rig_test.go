@@ -44,6 +44,7 @@ type rig struct {
 	claims    map[string]bool
 	lines     []api.HookLine
 	macsAsked int
+	epoch     string
 }
 
 func newRig(t *testing.T) *rig {
@@ -59,6 +60,9 @@ func newRig(t *testing.T) *rig {
 	r.runhost = peer(t, api.Runhost, func(s *wire.Server, mount mounter) {
 		mount(api.Deliver.Route, wire.Handler(s, api.Deliver, r.deliver))
 		mount(api.LogDelivery.Route, wire.Handler(s, api.LogDelivery, r.logLine))
+		mount(api.ReadEpochID.Route, wire.Handler(s, api.ReadEpochID, func(context.Context, api.None) (api.EpochID, error) {
+			return api.EpochID{ID: locked(r, func() string { return r.epoch })}, nil
+		}))
 	})
 	github := config.Door{Kind: "github", Secrets: []string{"GH_HOOK"}}
 	r.settings.Hooks = map[string]config.Door{"github": github, "other": github}

@@ -5,6 +5,7 @@ package repeat
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -12,10 +13,14 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/cache"
+	"jr2.local/kit/service"
+	"jr2.local/kit/wire"
 )
 
 // lifetime is below the least retention, an hour, so no key outlives the row that it stands for.
 const lifetime = 30 * time.Minute
+
+const epochPeriod = 500 * time.Millisecond
 
 var failures = promauto.NewCounter(prometheus.CounterOpts{
 	Name: "jr2_hookdoor_redis_failures_total",
@@ -23,14 +28,36 @@ var failures = promauto.NewCounter(prometheus.CounterOpts{
 })
 
 // Memory holds the repeat keys of every Hook.
-type Memory struct{ redis *cache.Redis }
+type Memory struct {
+	redis *cache.Redis
+	// epoch prefixes the keys, since a restore loses rows that they stand for. It is nil while unknown.
+	epoch atomic.Pointer[string]
+}
 
-// New returns a Memory in redis.
-func New(redis *cache.Redis) *Memory { return &Memory{redis} }
+// New returns a Memory in redis, which follows runhost's epoch until the service ends.
+func New(s *service.Service, redis *cache.Redis) *Memory {
+	m := &Memory{redis: redis}
+	s.Go(func(ctx context.Context) { service.Every(ctx, epochPeriod, func() { m.readEpoch(ctx, s.Wire()) }) })
+	return m
+}
+
+func (m *Memory) readEpoch(ctx context.Context, runhost *wire.Client) {
+	ctx, cancel := context.WithTimeout(ctx, epochPeriod)
+	defer cancel()
+	if epoch, err := wire.Call(ctx, runhost, api.ReadEpochID, api.None{}); err == nil {
+		m.epoch.Store(&epoch.ID)
+	} else {
+		m.epoch.Store(nil)
+	}
+}
 
 // Has reports whether d's Hook is known to have taken its id or its digest.
 func (m *Memory) Has(ctx context.Context, d api.Delivery) bool {
-	found, err := m.redis.Exists(ctx, m.keys(d)...).Result()
+	keys := m.keys(d)
+	if keys == nil {
+		return false
+	}
+	found, err := m.redis.Exists(ctx, keys...).Result()
 	note(ctx, err)
 	return found > 0
 }
@@ -47,7 +74,11 @@ func (m *Memory) Add(ctx context.Context, d api.Delivery) {
 }
 
 func (m *Memory) keys(d api.Delivery) []string {
-	hook := m.redis.Key("hook:" + d.Hook)
+	epoch := m.epoch.Load()
+	if epoch == nil {
+		return nil
+	}
+	hook := m.redis.Key(*epoch + ":hook:" + d.Hook)
 	return []string{hook + ":id:" + d.ID, hook + ":digest:" + d.Digest}
 }
 

@@ -14,5 +14,6 @@ func main() {
 	var options app.Options
 	flag.DurationVar(&options.BootLostAfter, "boot-lost-after", 30*time.Second,
 		"how long an effector may stay silent before its Effects settle as unknown")
+	flag.StringVar(&options.Epoch, "epoch", "", "after a restore, the `name` of a new epoch to begin before anything is sent")
 	service.Main(api.Runhost, options.Setup)
 }

@@ -14,6 +14,7 @@ import (
 	"jr2.local/runhost/internal/boot"
 	"jr2.local/runhost/internal/delivery"
 	"jr2.local/runhost/internal/effect"
+	"jr2.local/runhost/internal/epoch"
 	"jr2.local/runhost/internal/feed"
 	"jr2.local/runhost/internal/gate"
 	"jr2.local/runhost/internal/look"
@@ -36,6 +37,8 @@ var (
 type Options struct {
 	// BootLostAfter is how long an effector may stay silent before its Effects are given up.
 	BootLostAfter time.Duration
+	// Epoch names an epoch to begin before any work is taken, unless it has been begun before.
+	Epoch string
 }
 
 // Setup is runhost's [service.Setup].
@@ -50,6 +53,9 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	}
 	st, err := store.Open(ctx, s)
 	if err != nil {
+		return err
+	}
+	if err := epoch.Mount(ctx, s, st, o.Epoch); err != nil {
 		return err
 	}
 

@@ -43,6 +43,8 @@ type instance struct {
 	database string
 	redis    string
 	settings config.Runhost
+	// epoch is the --epoch of the replicas that start.
+	epoch string
 }
 
 func newInstance(t *testing.T, effectors ...string) *instance {
@@ -110,7 +112,7 @@ func (in *instance) replicaOn(database string) client {
 	files := servicetest.Files(in.t, api.Runhost, in.settings, config.Files{
 		config.DatabaseURLFile: []byte(database), config.RedisURLFile: []byte(in.redis),
 	})
-	options := app.Options{BootLostAfter: 2 * time.Second}
+	options := app.Options{BootLostAfter: 2 * time.Second, Epoch: in.epoch}
 	return client{Replica: servicetest.Start(in.t, api.Runhost, files, options.Setup), t: in.t, who: caller.Instance()}
 }
 

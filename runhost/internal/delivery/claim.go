@@ -43,7 +43,8 @@ func (f *fanIn) claimPending(ctx context.Context, with store.Change) (api.Outcom
 	}
 	b.outcome.Pending = true
 	change := f.record(api.LinePending, b.outcome, with)
-	task, room := f.Pending.Leased(f.row.Hook, f.row.ID.String()), f.Pending.Room(f.row.Hook) > 0
+	lane := work.Inward + f.row.Hook
+	task, room := f.Pending.Leased(lane, f.row.ID.String()), f.Pending.Room(lane) > 0
 	if !room {
 		task = f.Pending.Due(task.Lane, task.ID, f.Store.Now())
 	}

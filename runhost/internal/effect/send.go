@@ -33,6 +33,9 @@ type sender struct {
 func (s *sender) run(ctx context.Context) error {
 	ctx, span := startSpan(ctx, "effect", s.effect)
 	defer span.End()
+	if len(s.effect.Request) == 0 { // A new epoch took it away.
+		return s.settle(ctx, failure(outcomeUnknown, "the database was restored while this Effect was open, and the call may have gone out"))
+	}
 	if len(s.effect.Request) > api.MaxEffectRequest {
 		return s.settle(ctx, failure(outcomeRefused, fmt.Sprintf("the request is larger than %d bytes", api.MaxEffectRequest)))
 	}

@@ -6,6 +6,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/machine"
 	"jr2.local/runhost/internal/store/db"
+	"jr2.local/runhost/internal/work"
 )
 
 // The states of a row of the Effect ledger. They are stored.
@@ -15,9 +16,6 @@ const (
 	EffectStopping = "stopping"
 	EffectAborted  = "aborted"
 )
-
-// stopLane keeps stops from waiting behind the very Effects that they bar.
-const stopLane = "/stop"
 
 // intend writes an Effect's intent. If its slot has room, this replica leases it and names a boot.
 // Otherwise it names none, so that whoever takes it later knows that it has not been sent.
@@ -51,7 +49,7 @@ func (d *Draft) stop(stopped machine.Invocation) api.EffectMark {
 		// It began in this same draft, so nobody has heard of it.
 		d.change.Scheduled, state = slices.Delete(d.change.Scheduled, i, i+1), EffectAborted
 	} else {
-		d.change.Scheduled = append(d.change.Scheduled, d.writer.Effects.Due(stopLane, id, d.Now))
+		d.change.Scheduled = append(d.change.Scheduled, d.writer.Effects.Due(work.LedgerLane, id, d.Now))
 	}
 	d.change.Ended = append(d.change.Ended, db.Effect{ID: id, State: state})
 	return api.EffectMark{Effect: id, Slot: stopped.Src, Stage: api.StageAborted}

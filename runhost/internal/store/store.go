@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 	"jr2.local/kit/service"
 	"jr2.local/runhost/internal/store/db"
@@ -43,6 +44,9 @@ const defaultConnections = 16
 // Store runs queries. Each is a span, and any failure but [pgx.ErrNoRows] is a 503.
 type Store struct {
 	*db.Queries
+	// Held is set while the epoch lets nothing reach outside.
+	Held atomic.Bool
+
 	pool    *pgxpool.Pool
 	commits carpool[*pending]
 	reads   carpool[*read]
@@ -128,7 +132,11 @@ func awaitServer(ctx context.Context, settings *pgx.ConnConfig) error {
 
 // InTx runs queries in one transaction, for a change that is no step.
 func (s *Store) InTx(ctx context.Context, queries func(*db.Queries) error) error {
-	return outage(pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return queries(db.New(traced{tx})) }))
+	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return queries(db.New(traced{tx})) })
+	if _, worded := errors.AsType[*api.Error](err); worded {
+		return err
+	}
+	return outage(err)
 }
 
 // NotFound reports whether a query for one row found none.

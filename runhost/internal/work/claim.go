@@ -2,13 +2,24 @@ package work
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"jr2.local/runhost/internal/store/db"
 )
 
-// claimPage bounds the rows that one claim takes from a lane.
-const claimPage = 256
+const (
+	// claimPage bounds the rows that one claim takes from a lane.
+	claimPage = 256
+	// Inward begins the name of a lane whose work reaches nothing outside, and so goes on while an epoch is held.
+	Inward = "/"
+	// LedgerLane has the Effects that are only to be closed, so that they wait behind none that is being sent.
+	LedgerLane = Inward + "ledger"
+)
+
+func (q *Queue) holds(lane string) bool {
+	return q.store.Held.Load() && !strings.HasPrefix(lane, Inward)
+}
 
 // claim leases rows that are due, room in all and laneRoom from each lane, and says how long to wait
 // before the next claim.
@@ -24,7 +35,9 @@ func (q *Queue) claim(ctx context.Context, room int, laneRoom func(string) int) 
 			wait = min(wait, until)
 			break
 		}
-		due = append(due, first.Lane)
+		if !q.holds(first.Lane) {
+			due = append(due, first.Lane)
+		}
 	}
 
 	asked := db.ClaimWorkParams{Kind: q.kind, Term: Term}
@@ -83,6 +96,9 @@ func (q *Queue) claimRoom(topUp bool) func(string) int {
 
 // roomLocked lets a lane hold only as much as it leaves free, so that many full lanes still leave some.
 func (q *Queue) roomLocked(lane string) int {
+	if q.holds(lane) {
+		return 0
+	}
 	held := q.lanes[lane]
 	return min(q.size.Lane-held, (q.size.All-len(q.held)-held+1)/2)
 }

@@ -42,6 +42,8 @@ type Options struct {
 	Replicas int
 	// SkipPreflight leaves models and tools unchecked.
 	SkipPreflight bool
+	// Epoch, if set, names an epoch that runhost begins before it takes any work.
+	Epoch string
 	// Progress gets everything that is meant for the person at the terminal.
 	Progress io.Writer
 }
@@ -80,7 +82,7 @@ func Run(ctx, hurry context.Context, options Options) (err error) {
 	} else if err != nil {
 		return err
 	}
-	s.system = &system{root: s.Root, dir: s.dir, state: s.state, console: s.console}
+	s.system = &system{root: s.Root, dir: s.dir, state: s.state, console: s.console, epoch: s.Epoch}
 	defer s.system.stop(hurry)
 	if err := s.start(ctx, first); err != nil && ctx.Err() == nil {
 		return err

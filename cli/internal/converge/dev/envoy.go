@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"runtime"
+	"strconv"
 
 	"jr2.local/cli/internal/devstate"
 	"jr2.local/deploy/envoy"
@@ -50,7 +52,9 @@ func (s *system) prepareEnvoy(front frontSettings) error {
 		}
 		return files.Write(dir)
 	}
-	args := []string{"--config-path", bootstrapFile, "--disable-hot-restart", "--concurrency", "2", "--log-level", "warn"}
+	// Envoy shares the machine with every service, and a worker that is seldom idle costs less for each request.
+	workers := strconv.Itoa(min(max(runtime.GOMAXPROCS(0)/2, 1), 4))
+	args := []string{"--config-path", bootstrapFile, "--disable-hot-restart", "--concurrency", workers, "--log-level", "warn"}
 	address := front.port.Address()
 	s.envoy, err = s.newChild(devstate.Process{Name: "envoy", Address: address}, 1,
 		newProgram(program, args, dir, nil, "http://"+address+api.GetHealth.Path))

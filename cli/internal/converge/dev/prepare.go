@@ -141,6 +141,9 @@ func (s *system) prepareService(service api.Service, n int, env map[string]strin
 	}
 	addresses := map[string]string{}
 	args := []string{"--config", devstate.Path(s.dir, configDir, string(service)), "--drain-delay", "0"}
+	if service == api.Runhost && s.epoch != "" {
+		args = append(args, "--epoch", s.epoch)
+	}
 	for _, flag := range portFlags(service) {
 		port, err := s.reserve()
 		if err != nil {

@@ -32,6 +32,8 @@ type system struct {
 	state     *devstate.State
 	console   *console
 	ports     []*local.Port
+	// epoch, if set, is runhost's --epoch.
+	epoch string
 
 	stores   []*child // Postgres and Redis, unless they are the user's own
 	services []*child

@@ -88,6 +88,17 @@ type Entry struct {
 	State        []byte
 }
 
+type Epoch struct {
+	N         int64
+	Name      string
+	ID        uuid.UUID
+	BeganAt   time.Time
+	ResumedAt *time.Time
+	InDoubt   int64
+	WrittenIn pgtype.Uint64
+	WrittenTo pgtype.Uint32
+}
+
 type Gate struct {
 	Opening  string
 	RunID    uuid.UUID

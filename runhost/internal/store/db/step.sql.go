@@ -149,6 +149,8 @@ SELECT run_id, seq, record
 FROM (
     SELECT s.run_id, s.seq, s.record, s.txid FROM steps s
     WHERE s.workflow = $1::text AND s.txid >= pg_snapshot_xmax(CAST($2::text AS pg_snapshot))
+      AND s.txid < pg_snapshot_xmax(CAST($3::text AS pg_snapshot))
+      AND s.at >= (SELECT max(began_at) FROM epochs) -- A dump's steps have another server's transaction ids.
     UNION ALL
     SELECT s.run_id, s.seq, s.record, s.txid FROM steps s
     WHERE s.workflow = $1::text AND s.txid = ANY(ARRAY(SELECT pg_snapshot_xip(CAST($2::text AS pg_snapshot))))

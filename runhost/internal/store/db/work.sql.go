@@ -19,6 +19,7 @@ WITH due AS MATERIALIZED (
         LIMIT asked.page
         FOR UPDATE SKIP LOCKED
     ) taken
+    WHERE asked.lane LIKE '/%' OR NOT (SELECT is_held())
 )
 UPDATE work SET lease = nextval('leases'), due_at = now() + $1::interval
 FROM due
@@ -40,7 +41,7 @@ type ClaimWorkRow struct {
 	DueAt time.Time
 }
 
-// Takes up to a page from each lane.
+// Takes up to a page from each lane. An epoch's hold spares only the lanes that begin with a slash.
 func (q *Queries) ClaimWork(ctx context.Context, arg ClaimWorkParams) ([]ClaimWorkRow, error) {
 	rows, err := q.db.Query(ctx, claimWork,
 		arg.Term,

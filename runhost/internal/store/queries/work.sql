@@ -1,5 +1,5 @@
 -- name: ClaimWork :many
--- Takes up to a page from each lane.
+-- Takes up to a page from each lane. An epoch's hold spares only the lanes that begin with a slash.
 WITH due AS MATERIALIZED (
     SELECT taken.id, taken.due_at
     FROM (SELECT unnest(@lane::text[]) AS lane, unnest(@page::bigint[]) AS page) asked
@@ -10,6 +10,7 @@ WITH due AS MATERIALIZED (
         LIMIT asked.page
         FOR UPDATE SKIP LOCKED
     ) taken
+    WHERE asked.lane LIKE '/%' OR NOT (SELECT is_held())
 )
 UPDATE work SET lease = nextval('leases'), due_at = now() + @term::interval
 FROM due

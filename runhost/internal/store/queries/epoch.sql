@@ -1,0 +1,24 @@
+-- name: GetEpoch :one
+SELECT name, id, began_at, resumed_at, in_doubt, is_restored()::boolean AS restored FROM epochs ORDER BY n DESC LIMIT 1;
+
+-- name: LockEpochs :exec
+LOCK TABLE epochs IN EXCLUSIVE MODE;
+
+-- name: EpochExists :one
+SELECT EXISTS (SELECT FROM epochs WHERE name = $1);
+
+-- name: BeginEpoch :exec
+-- Takes each open Effect from whoever holds it, and empties its request so that it can never be sent.
+WITH taken AS (
+    UPDATE work SET lane = @lane::text, due_at = now(), lease = 0 WHERE kind = 'effect' RETURNING work.id
+),
+doubted AS (
+    UPDATE effects SET request = '', boot = '', may_have_run = true
+    WHERE effects.id = ANY(ARRAY(SELECT taken.id FROM taken)) RETURNING 1
+),
+turns AS (UPDATE work SET lease = 0 WHERE kind = 'turn')
+INSERT INTO epochs (n, name, in_doubt, written_to)
+SELECT (SELECT max(e.n) + 1 FROM epochs e), @name::text, (SELECT count(*) FROM doubted), 'epochs'::regclass;
+
+-- name: ResumeEpoch :exec
+UPDATE epochs SET resumed_at = now(), written_in = pg_current_xact_id() WHERE name = $1;

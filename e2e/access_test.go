@@ -51,6 +51,8 @@ var statuses = map[string][len(credentials)]int{
 	"GET /runs/{run}/events":               {401, 401, 401, 403, 403, 403, 200, 200},
 	"POST /runs/{run}/events":              {401, 401, 401, 403, 403, 403, 200, 200},
 	"GET /gates":                           {401, 401, 401, 403, 200, 200, 200, 200},
+	"GET /gates/events":                    {401, 401, 401, 403, 200, 200, 200, 200},
+	"GET /gates/{opening}":                 {401, 401, 401, 403, 404, 404, 200, 200},
 	"POST /runs/{run}/gates/{gate}/events": {401, 401, 401, 403, 403, 403, 200, 200},
 
 	// merger has no Agent, so a Caller that is let in finds none.
@@ -67,6 +69,7 @@ var statuses = map[string][len(credentials)]int{
 
 	// No bearer stands in for a delivery's signature.
 	"POST /hooks/{hook}": {401, 401, 401, 401, 401, 401, 401, 401},
+	"GET /hooks":         {401, 401, 401, 403, 403, 403, 403, 200},
 	"GET /hooks/{hook}":  {401, 401, 401, 403, 403, 403, 403, 200},
 
 	"POST /hooks/{hook}/deliveries/{delivery}/replay": {401, 401, 401, 403, 403, 403, 403, 200},

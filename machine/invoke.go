@@ -195,7 +195,7 @@ func (a *actor) invocations(all []Invocation) []Invocation {
 			continue
 		}
 		inv := Invocation{
-			ID: c.id(), Name: c.invoke.Name, Src: c.invoke.Src, Path: c.path(),
+			ID: c.id(), Name: c.invoke.Name, Src: c.invoke.Src, State: c.invoke.State, Path: c.path(),
 			Since: c.since, Slot: c.invoke.Slot, Request: c.request, Data: c.data,
 		}
 		inv.Address = strings.Join(inv.Path, ".")

@@ -25,7 +25,9 @@ const (
 // Run is what expressions see of the run as `run`.
 type Run struct {
 	ID, Workflow, URL string
-	StartedBy         map[string]any
+	// GatesURL is what stands before an opening's id in its link.
+	GatesURL  string
+	StartedBy map[string]any
 }
 
 // Value gives the run as the value of that variable.
@@ -96,6 +98,8 @@ type Work struct {
 	Emitted  []map[string]any
 	Answered []Answer
 	Steered  []Steer
+	// Taken has the ids of the transitions taken. In a child Machine, each invoke id above it and "/" come first.
+	Taken []string
 }
 
 // Invocation is a live Gate, Turn or Effect. Child Machines are not among them.
@@ -104,7 +108,8 @@ type Invocation struct {
 	Address string // Path, joined by dots
 	Name    string // the invoke's id
 	Src     string
-	Path    []string // the invoke ids of the child Machines above it, then Name
+	State   *def.State // that invokes it
+	Path    []string   // the invoke ids of the child Machines above it, then Name
 	Since   time.Time
 	Slot    slot.Slot
 	Request *slot.Request // of an Effect, only in Work.Started

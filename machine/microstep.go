@@ -86,6 +86,7 @@ func (a *actor) microstep(transitions []*def.Transition) error {
 	if err := a.countMicrostep(transitions[0].Pos); err != nil {
 		return err
 	}
+	a.noteTaken(transitions)
 	var exited, entered []*def.State
 	domains := make([]*def.State, len(transitions))
 	for i, t := range transitions {

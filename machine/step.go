@@ -28,6 +28,7 @@ type step struct {
 
 	invoked, timed int64 // the run's counters
 	emitted        []map[string]any
+	taken          []string
 
 	shared  map[string]sharedConversation // by the Agent's path; copied before a change
 	holding []*call                       // the Turns that are owed an answer, whether or not they still live
@@ -99,6 +100,7 @@ func (st *step) conclude(err error) (*Snapshot, Work) {
 	}
 	return next, Work{
 		Started: without(live, st.live), Stopped: without(st.live, live), Emitted: st.emitted, Answered: answered, Steered: st.steered,
+		Taken: st.taken,
 	}
 }
 

@@ -84,7 +84,7 @@ func TestMessagesMatchTheirGoldenFiles(t *testing.T) {
 		&api.RunFeedQuery{}, &api.RunFeed{}, &api.WorkflowFeedQuery{}, &api.WorkflowFeed{},
 		&api.BootQuery{}, &api.Boot{}, &api.EffectStart{}, &api.EffectStop{}, &api.EffectState{},
 		&api.Turns{}, &api.TurnLeases{}, &api.TurnSync{}, &api.Pick{}, &api.Receipt{}, &api.TurnPark{}, &api.TurnFault{}, &api.Probe{},
-		&api.MacQuery{}, &api.MacVerdict{}, &api.LoginOrigins{},
+		&api.MacQuery{}, &api.MacVerdict{}, &api.LoginOrigins{}, &api.InboxFeedQuery{}, &api.InboxFeed{},
 	} {
 		v := reflect.ValueOf(message).Elem()
 		fill(v)

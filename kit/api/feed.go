@@ -42,6 +42,23 @@ type WorkflowFeed struct {
 	Cursor string  `json:"cursor"`
 }
 
+// InboxFeedQuery asks which Gates changed after a cursor. An empty one asks only for a cursor.
+type InboxFeedQuery struct {
+	Cursor string `json:"cursor"`
+}
+
+// InboxFeed holds the changes after a cursor, each once.
+type InboxFeed struct {
+	Changed []InboxChange `json:"changed"`
+	Cursor  string        `json:"cursor"`
+}
+
+// InboxChange says that Gates of this name opened, closed or took an answer. With no Name, any may have.
+type InboxChange struct {
+	Workflow string `json:"workflow"`
+	Name     string `json:"name,omitempty"`
+}
+
 // WakeChannel is the Redis channel, after the Instance's prefix, on which runhost publishes a
 // [Wake] when runs have stepped. It is a hint: a reader that misses one finds the rows later.
 const WakeChannel = "wake"

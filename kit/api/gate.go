@@ -3,6 +3,8 @@ package api
 import (
 	"encoding/json"
 	"time"
+
+	"jr2.local/kit/caller"
 )
 
 // Gate is one opening of a Gate.
@@ -17,6 +19,13 @@ type Gate struct {
 	Accepts    []Accept        `json:"accepts"`
 	AcceptsNow []string        `json:"acceptsNow"`
 	Meta       json.RawMessage `json:"meta,omitempty"`
+	// MetaSchema is the slot's JSON Schema of Meta, and Description that of the state that waits.
+	MetaSchema  json.RawMessage `json:"metaSchema,omitempty"`
+	Description string          `json:"description,omitempty"`
+	// ExpiresAt is the earliest deadline that can close it.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	// URL is this opening's page in the Console.
+	URL string `json:"url"`
 	// Hook lists the kinds of Hook that the Gate hears.
 	Hook []string `json:"hook,omitempty"`
 }
@@ -36,7 +45,51 @@ type Inbox struct {
 
 // InboxGate is a Gate with its run.
 type InboxGate struct {
+	RunID     string  `json:"runId"`
+	Workflow  string  `json:"workflow"`
+	StartedBy Starter `json:"startedBy"`
+	Gate
+}
+
+// What can have become of an opening.
+const (
+	OpeningOpen      = "open"
+	OpeningAnswered  = "answered"
+	OpeningExpired   = "expired"
+	OpeningCancelled = "cancelled"
+	// OpeningReplaced is closed by a step that opened the same Gate anew, and OpeningWithdrawn by any other.
+	OpeningReplaced  = "replaced"
+	OpeningWithdrawn = "withdrawn"
+)
+
+// Opening answers GET /gates/{opening}.
+type Opening struct {
+	Opening  string `json:"opening"`
 	RunID    string `json:"runId"`
 	Workflow string `json:"workflow"`
-	Gate
+	Name     string `json:"name"`
+	State    string `json:"state"`
+	// Card is set while it is open, and MayAnswer if the Caller may then answer it.
+	Card      *InboxGate `json:"card,omitempty"`
+	MayAnswer bool       `json:"mayAnswer"`
+
+	ClosedAt time.Time `json:"closedAt,omitzero"`
+	// Event is the answer's type, and By whoever answered or cancelled.
+	Event string         `json:"event,omitempty"`
+	By    *caller.Record `json:"by,omitempty"`
+	// Successor is the opening under which the same Gate is open now.
+	Successor string `json:"successor,omitempty"`
+}
+
+// The stages of a [GateMark].
+const (
+	StageOpened = "opened"
+	StageClosed = "closed"
+)
+
+// GateMark says that a step opened or closed a Gate.
+type GateMark struct {
+	Opening string `json:"opening"`
+	Name    string `json:"name"`
+	Stage   string `json:"stage"`
 }

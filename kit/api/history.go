@@ -13,6 +13,8 @@ type History struct {
 	RunID string `json:"runId"`
 	Steps []Step `json:"steps"`
 	Next  string `json:"next,omitempty"`
+	// Total counts the run's steps. Their seqs run from 1 to it, with no gap.
+	Total int64 `json:"total"`
 }
 
 // What causes a step.
@@ -53,6 +55,11 @@ type Step struct {
 
 	Emitted []json.RawMessage `json:"emitted,omitempty"`
 	Effects []EffectMark      `json:"effects,omitempty"`
+	Gates   []GateMark        `json:"gates,omitempty"`
+	// Turns names the Agent of each Turn that the step began.
+	Turns []string `json:"turns,omitempty"`
+	// Taken has the ids of the transitions taken. In a child Machine, each invoke id above it and "/" come first.
+	Taken []string `json:"taken,omitempty"`
 }
 
 // The stages of an Effect.

@@ -121,6 +121,13 @@ type HookLine struct {
 	Replay bool `json:"replay,omitempty"`
 }
 
+// HookEntry is one item of GET /hooks. URL is where its service posts.
+type HookEntry struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	URL  string `json:"url"`
+}
+
 // HookLog answers GET /hooks/{hook}.
 type HookLog struct {
 	Hook     string     `json:"hook"`

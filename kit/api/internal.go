@@ -34,6 +34,7 @@ var (
 
 	ReadRunFeed      = Op[RunFeedQuery, RunFeed]{internal("POST", "/feeds/run", Runhost, ConsoleAPI, smallMessage)}
 	ReadWorkflowFeed = Op[WorkflowFeedQuery, WorkflowFeed]{internal("POST", "/feeds/workflow", Runhost, ConsoleAPI, smallMessage)}
+	ReadInboxFeed    = Op[InboxFeedQuery, InboxFeed]{internal("POST", "/feeds/inbox", Runhost, ConsoleAPI, smallMessage)}
 
 	ReadConversationFeed = Op[ConversationFeedQuery, RunFeed]{internal("POST", "/feeds/conversation", Runhost, ConsoleAPI, smallMessage)}
 

@@ -227,6 +227,15 @@ var (
 		Summary: "List the open Gates that the Caller may answer, oldest first",
 		Answer:  Inbox{}, Query: []Param{workflowParam, limitParam, cursorParam},
 	})
+	FollowInbox = add(Route{
+		Method: "GET", Path: "/gates/events", Owner: ConsoleAPI, Stream: true, Access: Scoped, Scopes: needs(caller.Answer),
+		Summary: "Follow changes to the Gates that the Caller may answer",
+	})
+	GetOpening = add(Route{
+		Method: "GET", Path: "/gates/{opening}", Owner: Runhost, Access: Scoped, Scopes: needs(caller.Answer, caller.Read),
+		Summary: "Show one opening of a Gate, or what became of it",
+		Answer:  Opening{},
+	})
 	AnswerGate = add(Route{
 		Method: "POST", Path: "/runs/{run}/gates/{gate}/events", Owner: Runhost, MaxBody: MaxBody,
 		Access: Scoped, Scopes: needs(caller.Answer),
@@ -236,6 +245,11 @@ var (
 		Conflict: "Guards refuse the event, or the Gate is open under another opening",
 	})
 
+	ListHooks = add(Route{
+		Method: "GET", Path: "/hooks", Owner: Runhost, Access: InstanceOnly,
+		Summary: "List the Hooks",
+		Answer:  []HookEntry{},
+	})
 	PostDelivery = add(Route{
 		Method: "POST", Path: "/hooks/{hook}", Owner: Hookdoor, Access: Open, MaxBody: MaxDelivery,
 		Summary: "Take a signed delivery from an outside service",

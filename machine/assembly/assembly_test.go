@@ -75,7 +75,7 @@ func TestWhatAnAssemblyTellsItsHost(t *testing.T) {
 	}
 	doc, _ := json.Marshal(def.Describe("order", m))
 	for _, part := range []string{
-		`{"source":"order.open.approval","targets":["expired"],"event":"after.1d","label":"after 1d","kind":"after"}`,
+		`{"id":"open.approval#1","source":"order.open.approval","targets":["expired"],"event":"after.1d","label":"after 1d","kind":"after"}`,
 		`"invoke":[{"id":"charging","src":"charge","kind":"http","effect":"http"}]`,
 	} {
 		if !strings.Contains(string(doc), part) {

@@ -61,6 +61,7 @@ type ChildDoc struct {
 
 // TransitionDoc is one transition of a [MachineDoc], between state ids.
 type TransitionDoc struct {
+	ID      string   `json:"id"`
 	Source  string   `json:"source"`
 	Targets []string `json:"targets"`
 	Event   string   `json:"event"`
@@ -138,7 +139,7 @@ func describeState(workflow string, s *State) StateDoc {
 }
 
 func describeTransition(trigger Trigger, t *Transition) TransitionDoc {
-	doc := TransitionDoc{Source: t.Source.ID, Targets: []string{}, Event: trigger.Event, Label: trigger.Kind, Kind: trigger.Kind}
+	doc := TransitionDoc{ID: t.ID, Source: t.Source.ID, Targets: []string{}, Event: trigger.Event, Label: trigger.Kind, Kind: trigger.Kind}
 	switch trigger.Kind {
 	case OnEvent:
 		doc.Label = trigger.Event

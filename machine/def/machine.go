@@ -93,6 +93,7 @@ type Event struct {
 
 // Transition is one way out of a state.
 type Transition struct {
+	ID      string // the source's path, "#", and its place among that state's transitions
 	Source  *State
 	Target  *State // nil if it only runs its actions
 	Guard   *expr.Expr

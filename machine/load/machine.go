@@ -52,6 +52,7 @@ func (l *Loader) compile(file string) *def.Machine {
 	c.named(f)
 	for _, s := range m.States {
 		c.defineState(s)
+		nameTransitions(s)
 	}
 	m.Output = c.template(f["output"])
 	c.deriveAccepts()

@@ -31,6 +31,16 @@ func (c *compiler) transitions(from *def.State, n *source.Node) (transitions []*
 	return transitions
 }
 
+func nameTransitions(s *def.State) {
+	place := 0
+	for _, trigger := range s.Triggers() {
+		for _, t := range trigger.Transitions {
+			t.ID = fmt.Sprintf("%s#%d", s.Path, place)
+			place++
+		}
+	}
+}
+
 func (c *compiler) target(from *def.State, n *source.Node) *def.State {
 	if n != nil && n.IsNull() {
 		c.Problems.Add(n.Pos, "the target is empty", `name a state, and put "#id" in quotes; {} is a transition that does nothing`)

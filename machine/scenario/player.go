@@ -74,7 +74,7 @@ func play(m *def.Machine, sc scenario) *source.Problem {
 }
 
 func (p *player) newRun(id string, startedBy map[string]any) machine.Run {
-	return machine.Run{ID: id, Workflow: p.m.Name, URL: "http://jr2.test/runs/" + id, StartedBy: startedBy}
+	return machine.Run{ID: id, Workflow: p.m.Name, URL: "http://jr2.test/console/runs/" + id, GatesURL: "http://jr2.test/console/gates/", StartedBy: startedBy}
 }
 
 func (p *player) start(input any) error {

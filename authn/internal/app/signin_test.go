@@ -273,9 +273,9 @@ func TestAJWTBecomesACaller(t *testing.T) {
 	f.restart()
 
 	for want, token := range map[string]string{
-		`"name":"user-1","issuer":"A","shown":"a@example.com","person":"A:user-1","groups":["builders","ops"],"may":{"read":"all","start":["release"]}}`: issuer.Token(
+		`"name":"user-1","issuer":"A","shown":"a@example.com","person":"A:user-1","groups":["builders","ops"],"may":{"read":"all","start":["release"]},`: issuer.Token(
 			claims{"aud": []string{"x", "jr2"}, "email": "a@example.com", "groups": []any{"ops", "builders", "ops", "a\nb", claims{}}}),
-		`"name":"user-2","issuer":"A","person":"reviewer-1","groups":["leads","ops"],"may":{"answer":"all","read":"all"}}`: issuer.Token(
+		`"name":"user-2","issuer":"A","person":"reviewer-1","groups":["leads","ops"],"may":{"answer":"all","read":"all"},`: issuer.Token(
 			claims{"sub": "user-2", "groups": "ops", "email": "\u202ea"}),
 		`"name":"user-2","issuer":"B","person":"B:user-2","groups":["leads"],"may":{},"why":"no value of the token's \"groups\"`: other.Token(
 			claims{"sub": "user-2", "groups": "leads"}),

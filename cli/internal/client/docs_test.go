@@ -51,7 +51,7 @@ func TestManualNamesEachFieldOfEachShape(t *testing.T) {
 	_, shapes, _ := strings.Cut(readManual(t), "## Shapes")
 	for name, shape := range map[string]any{
 		"Caller": caller.Record{}, "Observation": api.Observation{}, "Child": api.Child{}, "RunStatus": api.Detail{},
-		"Answer": api.Answer{}, "Summary": api.Summary{}, "Gate": api.Gate{}, "Step": api.Step{},
+		"Answer": api.Answer{}, "Summary": api.Summary{}, "Gate": api.Gate{}, "Opening": api.Opening{}, "Step": api.Step{},
 		"Outcome": api.Outcome{}, "Hook line": api.HookLine{}, "Steering": api.Steering{},
 		"Conversation": api.Conversation{}, "Entry": api.Line{},
 	} {

@@ -3,6 +3,8 @@ package feed
 import (
 	"fmt"
 	"time"
+
+	"jr2.local/kit/api"
 )
 
 // view is how much of each frame a reader sees.
@@ -23,7 +25,9 @@ type batch struct {
 	made     time.Time
 	text     [2][]byte
 	frames   [2]int
-	next     *link
+	// changed is the inbox's. Each reader encodes those that it may see.
+	changed []api.InboxChange
+	next    *link
 }
 
 // link is where the next batch will be.
@@ -41,7 +45,7 @@ func (l *link) fill(b *batch) {
 }
 
 func newBatch(p page, next *link) *batch {
-	b := &batch{workflow: p.workflow, ended: p.ended, made: time.Now(), next: next}
+	b := &batch{workflow: p.workflow, ended: p.ended, made: time.Now(), changed: p.changed, next: next}
 	for _, frame := range p.frames {
 		b.add(wholeView, frame.Event, frame.Data)
 		b.add(observedView, frame.Event, frame.Observed)

@@ -1,4 +1,4 @@
-// Package feed serves runs, Workflows and conversations as server-sent events.
+// Package feed serves runs, Workflows, conversations and the inbox as server-sent events.
 //
 // Frames are rows that runhost keeps. All readers of one run or Workflow share a topic, whose
 // poller reads those rows by cursor. Redis only tells a poller when to look.
@@ -43,6 +43,7 @@ func Mount(ctx context.Context, s *service.Service, timing Timing) error {
 	s.Handle(api.FollowRun, h.followRun)
 	s.Handle(api.ObserveRun, h.observeRun)
 	s.Handle(api.FollowWorkflow, h.followWorkflow)
+	s.Handle(api.FollowInbox, h.followInbox)
 	s.Handle(api.FollowConversation, h.followConversation)
 	return nil
 }

@@ -27,7 +27,7 @@ var openTopics = promauto.NewGauge(prometheus.GaugeOpts{
 	Name: "jr2_feed_topics", Help: "Pollers: one for each run or Workflow that has a reader, and one for each reader of a conversation.",
 })
 
-// subject is a run or a Workflow.
+// subject is a run, a Workflow or the inbox.
 type subject struct{ run, workflow string }
 
 // seat tells apart the topics that one subject's wake-ups reach. The readers of the subject itself
@@ -78,6 +78,8 @@ func (h *hub) startTopicLocked(about subject, at seat) *topic {
 	var from source = &runSource{runhost: h.service.Wire(), query: api.RunFeedQuery{Run: about.run}}
 	if at != nil {
 		from = at
+	} else if about == inbox {
+		from = &inboxSource{runhost: h.service.Wire()}
 	} else if about.run == "" {
 		from = &workflowSource{runhost: h.service.Wire(), query: api.WorkflowFeedQuery{Workflow: about.workflow}}
 	}
@@ -114,6 +116,7 @@ func (h *hub) wake(stepped api.Wake) {
 			t.wake()
 		}
 	}
+	wake(inbox)
 	for workflow, runs := range stepped {
 		wake(subject{workflow: workflow})
 		for _, run := range runs {

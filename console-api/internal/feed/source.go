@@ -12,6 +12,7 @@ import (
 type page struct {
 	workflow    string
 	frames      []api.Frame
+	changed     []api.InboxChange
 	more, ended bool
 }
 

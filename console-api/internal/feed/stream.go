@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
 	"jr2.local/kit/service"
 )
 
@@ -31,6 +32,7 @@ type reader struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
 	view    view
+	answers caller.Grant
 	ping    time.Duration
 }
 
@@ -52,7 +54,7 @@ func (h *hub) stream(w http.ResponseWriter, r *service.Request, first *batch, v 
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("X-Accel-Buffering", "no") // For an nginx in front of Envoy.
-	out := reader{w, http.NewResponseController(w), v, h.timing.Ping}
+	out := reader{w, http.NewResponseController(w), v, r.Caller.May[caller.Answer], h.timing.Ping}
 	// Any other error means that the client has gone, and there is nobody to tell.
 	if err := out.follow(ctx, first, h.service.Closing()); errors.Is(err, errBehind) || errors.Is(err, os.ErrDeadlineExceeded) {
 		dropped.Inc()
@@ -68,7 +70,11 @@ func (r reader) follow(ctx context.Context, b *batch, closing <-chan struct{}) e
 		if time.Since(b.made) > r.ping && b.holds(r.view, maxUnread) {
 			return errBehind
 		}
-		if err := r.write(b.text[r.view]); err != nil || b.ended {
+		text := b.text[r.view]
+		if b.changed != nil {
+			text = changesFor(r.answers, b.changed)
+		}
+		if err := r.write(text); err != nil || b.ended {
 			return err
 		}
 		next := b.next

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
 )
 
 // slowClient takes each write in good time, so only the count of unread frames can drop it.
@@ -30,7 +31,7 @@ func TestAReaderMayLeaveFewerThan64FramesUnreadAcrossAPing(t *testing.T) {
 			run.publish(page{frames: frames(1), ended: true})
 
 			w := slowClient{httptest.NewRecorder()}
-			err := reader{w, http.NewResponseController(w), wholeView, DefaultTiming.Ping}.follow(t.Context(), first, nil)
+			err := reader{w, http.NewResponseController(w), wholeView, caller.Grant{}, DefaultTiming.Ping}.follow(t.Context(), first, nil)
 			if !errors.Is(err, want) {
 				t.Errorf("with %d frames unread: error = %v, want %v", unread, err, want)
 			}

@@ -114,7 +114,7 @@ func (t *topic) catchUp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if len(news.frames) > 0 || news.ended {
+		if len(news.frames)+len(news.changed) > 0 || news.ended {
 			t.publish(news)
 		}
 		more = news.more

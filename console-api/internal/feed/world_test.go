@@ -50,6 +50,7 @@ type runhost struct {
 
 	mu           sync.Mutex
 	log          []api.Frame
+	changed      []api.InboxChange
 	ended, swept bool
 }
 
@@ -117,6 +118,7 @@ func (h *runhost) serve(t *testing.T) string {
 	handlers := map[string]func(http.ResponseWriter, *http.Request) error{
 		api.ReadRunFeed.Path:      wire.Handler(signed, api.ReadRunFeed, h.readRun),
 		api.ReadWorkflowFeed.Path: wire.Handler(signed, api.ReadWorkflowFeed, h.readWorkflow),
+		api.ReadInboxFeed.Path:    wire.Handler(signed, api.ReadInboxFeed, h.readInbox),
 
 		api.ReadConversationFeed.Path: wire.Handler(signed, api.ReadConversationFeed, h.readConversation),
 	}

@@ -9,7 +9,7 @@ tests:
           key: slash_command./deploy
           payload: { text: storefront the cart is fixed, channel_id: C0DEPLOYS }
           as: developer-1
-          reply: "Asking for approval: http://jr2.test/runs/run-1"
+          reply: "Asking for approval: http://jr2.test/console/runs/run-1"
       - &posted { settle: { slot: ask, output: { outcome: response, json: { ok: true } } } }
       - deliver: &click
           kind: slack

@@ -102,7 +102,10 @@ type View struct {
 	Address, Name string
 	Path          []string
 	Meta          any
+	MetaSchema    json.RawMessage // nil if the slot has none
+	Description   string          // of its state
 	OpenedAt      time.Time
+	ExpiresAt     time.Time // zero if no timer can close it
 	Accepts       []Accept
 	AcceptsNow    []string
 	Hooks         []string
@@ -117,6 +120,7 @@ type Accept struct {
 
 // Open lists a run's open Gates.
 func Open(m *def.Machine, run machine.Run, s *machine.Snapshot, now time.Time) (views []View) {
+	expiries := s.Expiries(m)
 	for _, inv := range s.Invocations(m) {
 		opening, ok := Of(inv)
 		if !ok {
@@ -125,6 +129,10 @@ func Open(m *def.Machine, run machine.Run, s *machine.Snapshot, now time.Time) (
 		view := View{
 			Opening: inv.ID, Address: inv.Address, Name: inv.Name, Path: inv.Path, Meta: opening.Meta, OpenedAt: inv.Since,
 			AcceptsNow: s.AcceptsNow(m, run, inv.ID, now), Hooks: opening.Hooks, Listener: opening.Listener, Key: opening.Key,
+			Description: inv.State.Description, ExpiresAt: expiries[inv.ID],
+		}
+		if meta := inv.Slot.(*gateSlot).meta; meta != nil {
+			view.MetaSchema = meta.JSON()
 		}
 		for _, event := range inv.Accepts {
 			view.Accepts = append(view.Accepts, Accept{event.Name, event.Description, event.InputJSON()})

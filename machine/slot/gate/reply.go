@@ -25,6 +25,8 @@ var outcomeType = expr.Object(map[string]*expr.Type{
 	"status": expr.Enum(machine.Statuses()...),
 })
 
+var gateType = expr.Object(map[string]*expr.Type{"url": expr.String})
+
 // Reply gives the text for the person who sent d, or "" if the Gate's slot has none.
 func Reply(inv machine.Invocation, run machine.Run, d Delivery, o Outcome) (string, error) {
 	opening, ok := Of(inv)
@@ -34,5 +36,6 @@ func Reply(inv machine.Invocation, run machine.Run, d Delivery, o Outcome) (stri
 	return handler.Reply(inv.Slot.(*gateSlot).reply, o.State == Delivered, expr.Map{
 		"outcome": map[string]any{"state": o.State, "event": o.Event, "reason": o.Reason, "status": o.Status},
 		"meta":    opening.Meta, "caller": d.Caller, "run": run.Value(),
+		"gate": map[string]any{"url": run.GatesURL + inv.ID},
 	})
 }

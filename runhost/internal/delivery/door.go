@@ -46,6 +46,7 @@ func (d Door) Mount(s *service.Service) {
 	service.HandleOp(s, api.Deliver, d.deliver)
 	service.HandleOp(s, api.LogDelivery, d.log)
 	service.HandleOp(s, api.ReadOutcome, d.readOutcome)
+	service.HandleJSON(s, api.ListHooks, d.listHooks)
 	service.HandleJSON(s, api.GetHookLog, d.readLog)
 	service.HandleJSON(s, api.ReplayDelivery, d.replay)
 	d.Pending.Serve(s, d.finish)

@@ -19,6 +19,7 @@ type feeds struct{ run.Runs }
 func Mount(s *service.Service, runs run.Runs) {
 	service.HandleOp(s, api.ReadRunFeed, feeds{runs}.readRun)
 	service.HandleOp(s, api.ReadWorkflowFeed, feeds{runs}.readWorkflow)
+	service.HandleOp(s, api.ReadInboxFeed, feeds{runs}.readInbox)
 }
 
 // readRun gives what happened in each step after the cursor, and then the run's status.
@@ -87,6 +88,9 @@ func stepFrames(s api.Step) (frames []api.Frame) {
 			fields["output"] = readEvent(s.Event).Output
 		}
 		frames = append(frames, marker("effect", fields))
+	}
+	for _, agent := range s.Turns {
+		frames = append(frames, marker("admission", object{"agent": agent}))
 	}
 	for _, emitted := range s.Emitted {
 		frames = append(frames, api.Frame{Event: "emit", Data: emitted, Observed: encode(object{"type": readEvent(emitted).Type})})

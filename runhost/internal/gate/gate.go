@@ -17,6 +17,7 @@ type routes struct{ *step.Writer }
 func Mount(s *service.Service, w *step.Writer) {
 	service.HandleJSON(s, api.AnswerGate, routes{w}.answer)
 	service.HandleJSON(s, api.ListGates, routes{w}.inbox)
+	service.HandleJSON(s, api.GetOpening, routes{w}.opening)
 }
 
 // Answerable returns the open Gates of a run that c may answer.
@@ -24,16 +25,17 @@ func Answerable(run *step.Run, c caller.Caller, now time.Time) []api.Gate {
 	gates := []api.Gate{}
 	for _, open := range slot.Open(run.Machine, run.Info, run.State, now) {
 		if c.May[caller.Answer].OpensGate(run.Workflow, open.Name) {
-			gates = append(gates, describe(open))
+			gates = append(gates, describe(run, open))
 		}
 	}
 	return gates
 }
 
-func describe(open slot.View) api.Gate {
+func describe(run *step.Run, open slot.View) api.Gate {
 	g := api.Gate{
 		Gate: open.Address, Name: open.Name, Opening: open.Opening, OpenedAt: open.OpenedAt.UTC(), Hook: open.Hooks,
 		Path: append([]string{}, open.Path...), AcceptsNow: append([]string{}, open.AcceptsNow...), Accepts: []api.Accept{},
+		URL: run.Info.GatesURL + open.Opening, Description: open.Description, MetaSchema: open.MetaSchema, ExpiresAt: open.ExpiresAt.UTC(),
 	}
 	for _, event := range open.Accepts {
 		g.Accepts = append(g.Accepts, api.Accept{Name: event.Name, Description: event.Description, Input: event.Input})

@@ -49,7 +49,7 @@ func (rt routes) inbox(r *service.Request) (api.Inbox, error) {
 			return inbox, err
 		}
 		for _, g := range gates {
-			size += len(g.Meta)
+			size += len(g.Meta) + len(g.MetaSchema)
 		}
 		inbox.Gates = append(inbox.Gates, gates...)
 	}
@@ -81,7 +81,7 @@ func (rt routes) describeRows(r *service.Request, rows []db.ListGatesRow) (gates
 	open := map[string]api.InboxGate{}
 	for _, run := range runs {
 		for _, g := range Answerable(run, r.Caller, rt.Store.Now()) {
-			open[g.Opening] = api.InboxGate{RunID: run.Info.ID, Workflow: run.Workflow, Gate: g}
+			open[g.Opening] = card(run, g)
 		}
 	}
 	for _, row := range rows {

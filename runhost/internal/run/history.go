@@ -30,7 +30,7 @@ func (rs Runs) history(r *service.Request) (history api.History, err error) {
 	if err != nil {
 		return history, err
 	}
-	history.RunID = run.Info.ID
+	history.RunID, history.Total = run.Info.ID, run.Version
 	if history.Steps, err = rs.Steps(r.Context(), run, after, limit); err != nil {
 		return history, err
 	}
@@ -60,6 +60,7 @@ func (rs Runs) Steps(ctx context.Context, run *step.Run, after, limit int64) ([]
 			Seq: row.Seq, At: row.At.UTC(), Cause: row.Cause, Event: payload.Event, Emitted: payload.Emitted,
 			Sender: record.Sender, Gate: record.Gate, Opening: record.Opening, Delivery: record.Delivery, Agent: record.Agent,
 			Status: record.Status, Value: record.Value, Children: record.Children, Effects: record.Effects,
+			Gates: record.Gates, Turns: record.Turns, Taken: record.Taken,
 		}
 	}
 	return steps, rs.markAborted(ctx, steps)

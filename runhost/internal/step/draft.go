@@ -106,12 +106,14 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 
 	record, standing := move.Record, d.Standing()
 	record.Status, record.Value, record.Children = standing.Status, standing.Value, standing.Children
+	record.Taken = todo.Taken
 	for _, mark := range record.Effects {
 		d.settle(mark)
 	}
 	for _, stopped := range todo.Stopped {
 		if opening, ok := gate.Of(stopped); ok {
 			d.close(stopped, opening)
+			record.Gates = append(record.Gates, api.GateMark{Opening: stopped.ID, Name: opening.Name, Stage: api.StageClosed})
 		} else if _, ok := agent.Of(stopped); ok {
 			d.change.Dropped = append(d.change.Dropped, d.writer.Turns.Row(stopped.ID))
 		} else if !d.ended(stopped.ID) { // A defect stops even the Effect whose outcome caused it.
@@ -121,8 +123,10 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 	for _, started := range todo.Started {
 		if opening, ok := gate.Of(started); ok {
 			d.open(started, opening)
+			record.Gates = append(record.Gates, api.GateMark{Opening: started.ID, Name: opening.Name, Stage: api.StageOpened})
 		} else if turn, ok := agent.Of(started); ok {
 			d.beginTurn(started, turn)
+			record.Turns = append(record.Turns, turn.Agent)
 		} else {
 			record.Effects = append(record.Effects, d.intend(started))
 		}

@@ -31,6 +31,9 @@ type Record struct {
 	// Emitted holds the types of the emitted events.
 	Emitted []string         `json:"emitted,omitempty"`
 	Effects []api.EffectMark `json:"effects,omitempty"`
+	Gates   []api.GateMark   `json:"gates,omitempty"`
+	Turns   []string         `json:"turns,omitempty"`
+	Taken   []string         `json:"taken,omitempty"`
 }
 
 // Payload is what users wrote in a step. It is stored as JSON.

@@ -88,11 +88,11 @@ func (w *Writer) info(r *Run) machine.Run {
 	id := r.ID.String()
 	startedBy := Sender(r.Starter.Record)
 	startedBy["kind"] = r.Starter.Kind
-	return machine.Run{ID: id, Workflow: r.Workflow, URL: w.RunURL(id), StartedBy: startedBy}
+	return machine.Run{ID: id, Workflow: r.Workflow, URL: w.RunURL(id), GatesURL: w.Settings.Get().URL + api.OpeningPage(""), StartedBy: startedBy}
 }
 
 // RunURL is where people find a run.
-func (w *Writer) RunURL(id string) string { return w.Settings.Get().URL + api.GetRun.URL(id) }
+func (w *Writer) RunURL(id string) string { return w.Settings.Get().URL + api.RunPage(id) }
 
 // Live returns the open Gate or running Effect with that id.
 func (r *Run) Live(id string) (machine.Invocation, bool) {

@@ -11,7 +11,9 @@ import (
 func FuzzPairs(f *testing.F) {
 	f.Add("authorization=Bearer%20a%2Cb, x-team = a=b,,")
 	f.Add("a=1, =2")
-	read := func(text string) (map[string]string, error) { return readPairs(func(string) string { return text }, "V") }
+	read := func(text string) (map[string]string, error) {
+		return readPairs(func(string) string { return text }, "V")
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		pairs, err := read(text)
 		if err != nil {

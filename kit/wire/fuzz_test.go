@@ -23,7 +23,9 @@ func FuzzSignature(f *testing.F) {
 		var calls atomic.Int32
 		address := serve(t, stopper(&calls, nil), func(next http.HandlerFunc) http.HandlerFunc {
 			return func(w http.ResponseWriter, r *http.Request) {
-				insert := func(text string) string { return text[:int(at)%(len(text)+1)] + inserted + text[int(at)%(len(text)+1):] }
+				insert := func(text string) string {
+					return text[:int(at)%(len(text)+1)] + inserted + text[int(at)%(len(text)+1):]
+				}
 				body, _ := io.ReadAll(r.Body)
 				signed := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Header)), func(name string) bool { return !strings.HasPrefix(name, "X-Jr2-") })
 				if i := int(part) % (len(signed) + 1); i < len(signed) {

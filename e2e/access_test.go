@@ -50,6 +50,8 @@ var statuses = map[string][len(credentials)]int{
 	"GET /runs/{run}/history":              {401, 401, 401, 403, 403, 403, 200, 200},
 	"GET /runs/{run}/events":               {401, 401, 401, 403, 403, 403, 200, 200},
 	"POST /runs/{run}/events":              {401, 401, 401, 403, 403, 403, 200, 200},
+	"POST /runs/{run}/retry":               {401, 401, 401, 403, 403, 403, 403, 409},
+	"POST /workflows/{workflow}/migrate":   {401, 401, 401, 403, 403, 403, 403, 200},
 	"GET /gates":                           {401, 401, 401, 403, 200, 200, 200, 200},
 	"GET /gates/events":                    {401, 401, 401, 403, 200, 200, 200, 200},
 	"GET /gates/{opening}":                 {401, 401, 401, 403, 404, 404, 200, 200},

@@ -3,6 +3,7 @@ package machine_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -98,6 +99,40 @@ func TestRandomRuns(t *testing.T) {
 				t.Fatalf("Work says that %v is live, and the snapshot %v", got, want)
 			}
 			checkValue(t, m.Root, s.View(m).Value)
+			if same, err := machine.Migrate(m, m, run, s, epoch, epoch); err != nil || !value.Equal(same.View(m).Value, s.View(m).Value) ||
+				!slices.Equal(same.Timers(), s.Timers()) || !slices.Equal(labels(same.Invocations(m)), labels(live)) {
+				t.Fatalf("moving %s to its own Machine changed it: %v", encode(t, s), err)
+			}
+		}
+	})
+}
+
+// Whatever the handlers, a cancel leaves nothing of the normal course live, and a run that
+// is cleaning up always has something to wait for.
+func TestRandomCleanups(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		m := build(t, strings.ReplaceAll(drawMachine(t), `"on":{"f":`, `"on":{"run.cancel":{"target":"#s1"},"f":`))
+		s, _, _ := machine.Start(m, run, nil, epoch)
+		if s.Status != machine.Active {
+			return
+		}
+		before := s.Invocations(m)
+		s, work, err := machine.Step(m, run, s, machine.Cancel{}, epoch)
+		if err != nil || !slices.Equal(labels(work.Stopped), labels(before)) {
+			t.Fatalf("the cancel stopped %v of %v: %v", labels(work.Stopped), labels(before), err)
+		}
+		for i := 0; i < 30 && s.Status == machine.Active; i++ {
+			if len(s.Invocations(m))+len(s.Timers()) == 0 {
+				t.Fatalf("the cleanup waits for nothing: %s", encode(t, s))
+			}
+			checkValue(t, m.Root, s.View(m).Value)
+			if next, _, err := machine.Step(m, run, reopen(t, s), drawEvent(t, m, s), epoch); err == nil {
+				s = next
+			}
+		}
+		if s.Status != machine.Cancelled && s.Ending() != machine.Cancelled {
+			t.Fatalf("got %s", encode(t, s))
 		}
 	})
 }

@@ -85,6 +85,11 @@ func (s *Snapshot) Retryable() error {
 	return nil
 }
 
+// Stopped lists the Gates, Turns and Effects that were live in an [Errored] run's last good snapshot.
+func (s *Snapshot) Stopped(m *def.Machine) []Invocation {
+	return (&Snapshot{Status: Active, saved: s.saved}).Invocations(m)
+}
+
 // Retry gives an [Errored] run its failed event again, from its last good snapshot.
 //
 // Its Gates open again under their old ids, and its timers keep their deadlines. Nothing that the

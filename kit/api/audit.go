@@ -15,14 +15,16 @@ const (
 	ActPublish = "publish"
 	ActSteer   = "steer"
 	// ActTool is an Agent's call of an MCP tool.
-	ActTool   = "tool"
-	ActReplay = "replay"
-	ActEpoch  = "epoch"
-	ActResume = "resume"
+	ActTool    = "tool"
+	ActReplay  = "replay"
+	ActRetry   = "retry"
+	ActMigrate = "migrate"
+	ActEpoch   = "epoch"
+	ActResume  = "resume"
 )
 
 // Acts lists them.
-var Acts = []string{ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay, ActEpoch, ActResume}
+var Acts = []string{ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay, ActRetry, ActMigrate, ActEpoch, ActResume}
 
 // AuditLog answers GET /audit. Next is the cursor of the following page.
 type AuditLog struct {
@@ -58,6 +60,8 @@ type AuditEntry struct {
 	Epoch    string `json:"epoch,omitempty"`
 	// Environment is the one that a published Assembly was built for.
 	Environment string `json:"environment,omitempty"`
+	// Force is set for a cancel that allowed no cleanup.
+	Force bool `json:"force,omitempty"`
 
 	// Meta is what the Gate showed. Payload is an answer's fields, or a start's input.
 	Meta    json.RawMessage `json:"meta,omitempty"`

@@ -19,15 +19,17 @@ type History struct {
 
 // What causes a step.
 const (
-	CauseStart  = "start"
-	CauseAnswer = "answer"
-	CauseTimer  = "timer"
-	CauseEffect = "effect"
-	CauseCancel = "cancel"
-	CausePick   = "pick"
-	CauseFault  = "fault"
-	CauseSteer  = "steer"
-	CauseLook   = "look"
+	CauseStart   = "start"
+	CauseAnswer  = "answer"
+	CauseTimer   = "timer"
+	CauseEffect  = "effect"
+	CauseCancel  = "cancel"
+	CausePick    = "pick"
+	CauseFault   = "fault"
+	CauseSteer   = "steer"
+	CauseLook    = "look"
+	CauseRetry   = "retry"
+	CauseMigrate = "migrate"
 	// CauseRefusal is a delivery that a Gate heard and the run would not take. No state changes.
 	CauseRefusal = "refusal"
 )
@@ -49,7 +51,11 @@ type Step struct {
 	// Agent is the slot that picked, faulted or was steered.
 	Agent string `json:"agent,omitempty"`
 
+	// Assembly is the one that the step ran under, and whose states Value names.
+	Assembly string `json:"assembly"`
+
 	Status   string          `json:"status"`
+	Ending   string          `json:"ending,omitempty"`
 	Value    json.RawMessage `json:"value"`
 	Children []Child         `json:"children,omitempty"`
 

@@ -32,7 +32,7 @@ func needs(scopes ...caller.Scope) []caller.Scope { return scopes }
 // Object is an answer whose fields another module defines.
 type Object map[string]any
 
-// Event is the body of an answer or a cancel. An answer's payload stands beside Type.
+// Event is the body of an answer. Its payload stands beside Type.
 type Event struct {
 	Type string `json:"type"`
 }
@@ -146,8 +146,8 @@ var (
 	})
 	GetRunMachine = add(Route{
 		Method: "GET", Path: "/workflows/{workflow}/runs/{run}/machine", Owner: Runhost, Access: Observe,
-		Summary: "Show the states and transitions that a run started with",
-		Answer:  Object{},
+		Summary: "Show the states and transitions of a run's own Machine",
+		Answer:  Object{}, Query: []Param{{Name: "assembly", Summary: "Under this Assembly, which one of its steps names"}},
 	})
 	ObserveRun = add(Route{
 		Method: "GET", Path: "/workflows/{workflow}/runs/{run}/events", Owner: ConsoleAPI, Access: Observe, Stream: true,
@@ -192,7 +192,17 @@ var (
 		Method: "POST", Path: "/runs/{run}/events", Owner: Runhost, MaxBody: MaxBody,
 		Access: Scoped, Scopes: needs(caller.Cancel),
 		Summary: "Cancel a run",
-		Body:    Event{}, Answer: Moved{}, Conflict: "The run has ended",
+		Body:    Cancel{}, Answer: Moved{}, Conflict: "The run has ended",
+	})
+	RetryRun = add(Route{
+		Method: "POST", Path: "/runs/{run}/retry", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
+		Summary: "Give a run that ended as error its failed event again",
+		Body:    Retry{}, Answer: Moved{}, Repeatable: true, Conflict: "The run is no error, or cannot be retried safely",
+	})
+	MigrateRuns = add(Route{
+		Method: "POST", Path: "/workflows/{workflow}/migrate", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
+		Summary: "Move a page of live runs to the current Assembly",
+		Body:    Migrate{}, Answer: Migration{}, Query: []Param{limitParam, cursorParam},
 	})
 
 	ListAgents = add(Route{

@@ -37,6 +37,8 @@ type Observation struct {
 	Status   string          `json:"status"`
 	Value    json.RawMessage `json:"value"`
 	Children []Child         `json:"children"`
+	// Ending is set while an active run cleans up: it is the status that the run will then have.
+	Ending string `json:"ending,omitempty"`
 }
 
 // Child is a child Machine of a run.
@@ -142,5 +144,6 @@ const EventCancel = "CANCEL"
 type Moved struct {
 	OK     bool            `json:"ok"`
 	Status string          `json:"status"`
+	Ending string          `json:"ending,omitempty"`
 	Value  json.RawMessage `json:"value"`
 }

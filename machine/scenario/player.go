@@ -46,6 +46,7 @@ type player struct {
 func play(m *def.Machine, sc scenario) *source.Problem {
 	p := &player{m: m, now: startOfTime, requests: map[string]*slot.Request{}, triggered: map[string]machine.Run{}, heard: map[string]*hearing{}}
 	p.run = p.newRun(sc.id, sc.startedBy)
+	p.m = sc.under
 	at := sc.pos
 	if sc.input != nil {
 		at = sc.input.Pos
@@ -56,7 +57,7 @@ func play(m *def.Machine, sc scenario) *source.Problem {
 		}
 	}
 	for i, st := range sc.steps {
-		if !p.metDefect() {
+		if !p.metDefect() || st.verb == "retry" {
 			at = st.pos
 		}
 		err := st.do(p)

@@ -26,6 +26,7 @@ type Result struct {
 
 type scenario struct {
 	name      string
+	under     *def.Machine // what its run starts under
 	pos       source.Position
 	input     *source.Node
 	id        string
@@ -69,7 +70,7 @@ func read(a *assembly.Assembly, file string, data []byte, problems *source.Probl
 		problems.Unknown(source.Start(file), "Workflow", name, slices.Collect(maps.Keys(a.Machines)))
 		return nil, nil
 	}
-	r := reader{Problems: problems, m: m, kinds: a.HookKinds, names: problems}
+	r := reader{Problems: problems, m: m, current: m, machines: a.Machines, kinds: a.HookKinds, names: problems}
 	if a.Bytes() == nil && slices.ContainsFunc(m.Machines(), partlyRead) {
 		r.names = new(source.Problems)
 	}
@@ -86,6 +87,9 @@ type reader struct {
 	*source.Problems
 	m     *def.Machine
 	kinds map[string]*hookkind.Kind
+	// current is the file's own Machine, which m is unless the run starts under another of machines.
+	current  *def.Machine
+	machines map[string]*def.Machine
 	// names takes the names that m lacks. Nobody reads it where m may lack them only for a problem of its own.
 	names *source.Problems
 }
@@ -105,8 +109,9 @@ func (r reader) file(root *source.Node) (scenarios []scenario) {
 func (r reader) scenario(n *source.Node) scenario {
 	f := r.Fields(n, "name", "input", "run", "steps")
 	r.Require(n, f, "name", "steps")
-	run := r.Fields(f["run"], "id", "startedBy")
-	sc := scenario{pos: n.Pos, input: f["input"], id: defaultRunID, startedBy: r.caller(run["startedBy"])}
+	run := r.Fields(f["run"], "id", "startedBy", "under")
+	r.m = r.under(run["under"])
+	sc := scenario{pos: n.Pos, under: r.m, input: f["input"], id: defaultRunID, startedBy: r.caller(run["startedBy"])}
 	sc.name, _ = r.Text(f["name"])
 	if id, ok := r.Text(run["id"]); ok {
 		sc.id = id
@@ -120,21 +125,27 @@ func (r reader) scenario(n *source.Node) scenario {
 	if sc.triggered && run["startedBy"] != nil {
 		r.Add(run["startedBy"].Pos, "a delivery starts this run, so its sender is startedBy", "write it as that step's as")
 	}
-	verbs := map[string]func(*source.Node) func(*player) error{
-		"answer": r.answer, "deliver": r.deliver, "look": r.look, "pick": r.pick, "fault": r.fault,
-		"settle": r.settle, "cancel": r.cancel, "defect": r.defect, "retry": r.retry, "advance": r.advance, "expect": r.expect,
-	}
-	names := slices.Sorted(maps.Keys(verbs))
+	names := slices.Sorted(maps.Keys(r.verbs()))
 	for _, item := range r.List(f["steps"]) {
 		if len(item.Entries) != 1 {
 			r.Add(item.Pos, "a step has exactly one key", "start each with a dash, and "+source.Suggest("", names))
 			continue
 		}
 		for verb, body := range r.Fields(item, names...) {
-			sc.steps = append(sc.steps, step{verb, item.Pos, verbs[verb](body)})
+			sc.steps = append(sc.steps, step{verb, item.Pos, r.verbs()[verb](body)})
+			if moves(verb, body) {
+				r.m = r.current
+			}
 		}
 	}
 	return sc
+}
+
+func (r reader) verbs() map[string]func(*source.Node) func(*player) error {
+	return map[string]func(*source.Node) func(*player) error{
+		"answer": r.answer, "deliver": r.deliver, "look": r.look, "pick": r.pick, "fault": r.fault,
+		"settle": r.settle, "cancel": r.cancel, "defect": r.defect, "retry": r.retry, "migrate": r.migrate, "advance": r.advance, "expect": r.expect,
+	}
 }
 
 // caller reads a name, or the fields of a Caller.

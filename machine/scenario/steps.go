@@ -82,31 +82,6 @@ func (r reader) cancel(n *source.Node) func(*player) error {
 	return func(p *player) error { return p.step(ev) }
 }
 
-func (r reader) defect(n *source.Node) func(*player) error {
-	reason, _ := r.Text(n)
-	return func(p *player) error { return p.step(machine.Fault{Reason: reason}) }
-}
-
-func (r reader) retry(n *source.Node) func(*player) error {
-	wantRefusal := r.Bool(r.Fields(n, "refused")["refused"])
-	return func(p *player) error {
-		if p.snapshot == nil {
-			return errNoRun
-		}
-		err := p.commit(machine.Retry(p.m, p.run, p.snapshot, nil, p.now))
-		switch {
-		case wantRefusal && err == nil:
-			return errors.New("expected the retry to be refused, but it was taken")
-		case wantRefusal:
-			return nil
-		case err != nil:
-			return err
-		}
-		p.faultSeen = false
-		return p.catchUp()
-	}
-}
-
 func (r reader) advance(n *source.Node) func(*player) error {
 	span, _ := r.Duration(n)
 	return func(p *player) error { return p.advance(span) }

@@ -94,6 +94,8 @@ type Party interface {
 	Sender
 	// Delivers lists the events that it may send of its own accord.
 	Delivers() []string
+	// Adopt gives the Data of an invocation that another release of the slot began.
+	Adopt(data any) (any, error)
 	// MayMiss reports whether it waits for something that can come too early or
 	// get lost, with no way to make up for that.
 	MayMiss() bool

@@ -28,7 +28,8 @@ func authorVerbs() []*cobra.Command {
 // clientVerbs talk to a running Instance.
 func clientVerbs() []*cobra.Command {
 	return []*cobra.Command{
-		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newSteer(), newLogs(),
+		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newCancel(), newSteer(), newLogs(),
+		newRetry(), newMigrate(),
 		newWorkflows(), newHooks(), newAudit(), newEpoch(), newLogin(), newLogout(), newWhoami(),
 	}
 }

@@ -63,10 +63,7 @@ func (v *sendVerb) send(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return v.key.doubt(err)
 	}
-	v.progress.Moved(v.answer.Run, moved.Value)
-	if v.wantJSON {
-		v.out.JSON(moved.Raw)
-	}
+	v.moved(v.answer.Run, moved)
 	return nil
 }
 

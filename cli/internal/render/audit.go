@@ -32,6 +32,10 @@ func object(entry api.AuditEntry) string {
 		return "Assembly " + shortHash(entry.Assembly) + " as " + entry.Environment
 	case entry.Act == api.ActPublish && entry.Assembly != "":
 		return "Assembly " + shortHash(entry.Assembly)
+	case entry.Force:
+		return "with no cleanup"
+	case (entry.Act == api.ActMigrate || entry.Act == api.ActRetry) && entry.Assembly != "":
+		return "under Assembly " + shortHash(entry.Assembly)
 	case entry.Tool != "":
 		return entry.Tool + " of " + entry.Server
 	case entry.Agent != "":

@@ -16,7 +16,7 @@ import (
 func (p *Printer) Run(run api.RunStatus) {
 	p.field("Run", plain(run.RunID))
 	p.field("Workflow", bold(run.Workflow))
-	p.field("Status", status(run.Status))
+	p.field("Status", standing(run.Status, run.Ending))
 	p.field("State", cyan(states(run.Value, run.Children)))
 	if run.Detail == nil {
 		return
@@ -48,7 +48,7 @@ func (p *Printer) Started(run string) { p.line(plain("Started run "), bold(run))
 
 // Moved writes where a run stands after an answer or a cancel.
 func (p *Printer) Moved(run string, moved api.Moved) {
-	p.line(plain("Run "+run+" is "), status(moved.Status), plain(" in "), cyan(states(moved.Value, nil)))
+	p.line(plain("Run "+run+" is "), standing(moved.Status, moved.Ending), plain(" in "), cyan(states(moved.Value, nil)))
 }
 
 // Heading starts a new part of a report.

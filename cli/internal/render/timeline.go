@@ -15,7 +15,7 @@ const lineWidth = 100
 type Timeline struct {
 	p *Printer
 	// day and states are those of the step before, so that only changes are written.
-	day, states string
+	day, states, ending string
 }
 
 // Timeline starts a timeline.
@@ -48,7 +48,10 @@ func (t *Timeline) Step(step api.Step) {
 	for _, mark := range step.Effects {
 		t.p.effect(mark)
 	}
-	if api.Ended(step.Status) {
+	if step.Ending != t.ending && step.Ending != "" {
+		t.p.field("", plain("  "), standing(step.Status, step.Ending))
+	}
+	if t.ending = step.Ending; api.Ended(step.Status) {
 		end := status(step.Status)
 		t.p.field("", span{"■ " + end.text, end.style})
 	}
@@ -70,7 +73,11 @@ func describe(step api.Step) (words []span, payload any) {
 	case api.CauseEffect:
 		return []span{plain("Effect "), bold(strings.TrimPrefix(name, "done.")), plain(" ended")}, fields["output"]
 	case api.CauseCancel:
-		return []span{bold("cancelled")}, nil
+		return []span{bold("cancelled")}, fields
+	case api.CauseRetry:
+		return []span{bold("retried")}, fields
+	case api.CauseMigrate:
+		return []span{bold("migrated")}, fields
 	case api.CausePick:
 		return []span{plain("Agent " + step.Agent + " picked "), bold(name)}, fields
 	case api.CauseFault:

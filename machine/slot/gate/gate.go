@@ -70,6 +70,13 @@ func (g *gateSlot) Start(call slot.Call) (slot.Started, error) {
 	return slot.Started{Data: map[string]any{"meta": meta, "key": key}}, err
 }
 
+// Adopt holds the meta to this slot's schema, and computes its key anew.
+func (g *gateSlot) Adopt(data any) (any, error) {
+	kept, _ := data.(map[string]any)
+	started, err := g.Start(slot.Call{Input: kept})
+	return started.Data, err
+}
+
 // Opening is what the host indexes of an open Gate.
 type Opening struct {
 	Name     string

@@ -18,6 +18,7 @@ import (
 	"jr2.local/runhost/internal/feed"
 	"jr2.local/runhost/internal/gate"
 	"jr2.local/runhost/internal/look"
+	"jr2.local/runhost/internal/repair"
 	"jr2.local/runhost/internal/run"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
@@ -77,6 +78,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	gate.Mount(s, writer)
 	feed.Mount(s, run.Mount(s, writer))
 	door.Mount(s)
+	repair.Mount(s, writer)
 	turn.Mount(s, writer, log)
 
 	// Last, since these step runs at once, and the parts above have hooks in the writer.

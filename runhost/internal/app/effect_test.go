@@ -25,6 +25,7 @@ type scriptedBoot struct {
 	id                string
 	hidden            bool
 	starts, confirmed []string
+	stops             func() // called at each stop, if set
 	// before, if set, may answer a start in place of the boot.
 	before func(api.EffectStart) (api.EffectState, error)
 }
@@ -50,6 +51,9 @@ func newBoot(t *testing.T, answer func(starts []string) api.EffectState) *script
 		})
 		service.HandleOp(s, api.StopEffect, func(_ context.Context, stop api.EffectStop) (api.EffectState, error) {
 			defer b.lock()()
+			if b.stops != nil {
+				b.stops()
+			}
 			return b.answer([]string{stop.ID}), nil
 		})
 		service.HandleOp(s, api.CheckMac, func(context.Context, api.MacQuery) (api.MacVerdict, error) { return api.MacVerdict{}, nil })

@@ -33,6 +33,7 @@ type Assembly struct {
 	Hash, KitVersion string
 	Environment      string
 	Workflows        map[string]*def.Machine
+	Compiled         *compiled.Assembly
 	// Listeners holds each Workflow's Gate slots that hear a Hook.
 	Listeners map[string][]gate.Listener
 }
@@ -129,7 +130,10 @@ func (c *Catalog) load(ctx context.Context, hash string) (*Assembly, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("open Assembly %s: %w", hash, err)
 	}
-	a := &Assembly{Hash: hash, KitVersion: row.KitVersion, Environment: opened.Environment, Workflows: opened.Workflows, Listeners: map[string][]gate.Listener{}}
+	a := &Assembly{
+		Hash: hash, KitVersion: row.KitVersion, Environment: opened.Environment,
+		Workflows: opened.Workflows, Compiled: opened, Listeners: map[string][]gate.Listener{},
+	}
 	for name, m := range a.Workflows {
 		a.Listeners[name] = gate.Listeners(m)
 	}

@@ -35,7 +35,7 @@ func writeLines(w http.ResponseWriter, log api.AuditLog) error {
 var csvHeader = []string{
 	"id", "at", "act", "refused", "status", "reason", "via", "name", "issuer", "shown", "person", "groups", "onBehalfOf",
 	"workflow", "runId", "assembly", "gate", "opening", "event", "agent", "server", "tool", "hook", "delivery", "meta", "payload", "mutedUntil",
-	"environment",
+	"environment", "force",
 }
 
 func writeCSV(w http.ResponseWriter, log api.AuditLog) error {
@@ -57,7 +57,7 @@ func writeCSV(w http.ResponseWriter, log api.AuditLog) error {
 			e.Caller.Via, e.Caller.Name, e.Caller.Issuer, e.Caller.Shown, e.Caller.Person, groups, e.Caller.OnBehalfOf,
 			e.Workflow, e.RunID, e.Assembly, e.Gate, e.Opening, e.Event, e.Agent, e.Server, e.Tool,
 			e.Hook, e.Delivery, string(e.Meta), string(e.Payload), mutedUntil,
-			e.Environment,
+			e.Environment, strconv.FormatBool(e.Force),
 		}
 		for i, cell := range row {
 			row[i] = asText(cell)

@@ -39,6 +39,11 @@ func (s *sender) run(ctx context.Context) error {
 	if len(s.effect.Request) > api.MaxEffectRequest {
 		return s.settle(ctx, failure(outcomeRefused, fmt.Sprintf("the request is larger than %d bytes", api.MaxEffectRequest)))
 	}
+	if s.effect.Waits && s.effect.Boot == "" {
+		if err := s.awaitStopped(ctx); err != nil {
+			return err
+		}
+	}
 	s.heard = time.Now()
 	for {
 		output, err := s.try(ctx)

@@ -88,7 +88,8 @@ func (l Looker) once(ctx context.Context, run *step.Run, open machine.Invocation
 		}
 		return every, cmp.Or(err, errNotYet)
 	}
-	_, err = l.Apply(context.WithoutCancel(ctx), step.Act{Run: run.ID, Key: step.KeyOf("look", open.ID), Decide: func(d *step.Draft) error {
+	// A retry opens a Gate again, whose look may have had its event.
+	_, err = l.Apply(context.WithoutCancel(ctx), step.Act{Run: run.ID, Key: step.KeyOf("look", open.ID).Repeated(), Decide: func(d *step.Draft) error {
 		return d.Step(step.Move{
 			Cause: api.CauseLook, Event: sent, Fields: sent.Payload,
 			Record: step.Record{Type: sent.Type, Gate: open.Address, Opening: open.ID},

@@ -37,7 +37,7 @@ func (rs Runs) history(r *service.Request) (history api.History, err error) {
 	if last := after + int64(len(history.Steps)); last < run.Version {
 		history.Next = strconv.FormatInt(last, 10)
 	}
-	return history, nil
+	return history, rs.markAssemblies(r.Context(), run, history.Steps)
 }
 
 // Steps returns a page of the steps that follow seq after, up to the run as it was loaded.
@@ -59,7 +59,7 @@ func (rs Runs) Steps(ctx context.Context, run *step.Run, after, limit int64) ([]
 		steps[i] = api.Step{
 			Seq: row.Seq, At: row.At.UTC(), Cause: row.Cause, Event: payload.Event, Emitted: payload.Emitted,
 			Sender: record.Sender, Gate: record.Gate, Opening: record.Opening, Delivery: record.Delivery, Agent: record.Agent,
-			Status: record.Status, Value: record.Value, Children: record.Children, Effects: record.Effects,
+			Status: record.Status, Ending: record.Ending, Value: record.Value, Children: record.Children, Effects: record.Effects,
 			Gates: record.Gates, Turns: record.Turns, Taken: record.Taken,
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/service"
-	"jr2.local/machine"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
 )
@@ -68,8 +67,13 @@ func (rs Runs) cancel(r *service.Request) (api.Moved, error) {
 	if err != nil {
 		return api.Moved{}, err
 	}
-	if event, _ := body.(map[string]any); event["type"] != api.EventCancel {
+	event, _ := body.(map[string]any)
+	if event["type"] != api.EventCancel {
 		return api.Moved{}, api.Errorf(http.StatusBadRequest, `this route takes only {"type":"CANCEL"}: any other event goes to a Gate`)
+	}
+	force, isBool := event["force"].(bool)
+	if event["force"] != nil && !isBool {
+		return api.Moved{}, api.Errorf(http.StatusBadRequest, "force must be true or false")
 	}
 	after, err := rs.Apply(r.Context(), step.Act{
 		Run: id, Key: step.NewKey(),
@@ -79,10 +83,10 @@ func (rs Runs) cancel(r *service.Request) (api.Moved, error) {
 			case api.StatusCancelled:
 				return nil
 			case api.StatusActive:
-				return d.Step(step.Move{
-					Cause: api.CauseCancel, Event: machine.Cancel{}, Audit: api.AuditEntry{Act: api.ActCancel},
-					Record: step.Record{Type: api.EventCancel, Sender: &r.Caller.Record},
-				})
+				if d.State.Ending() != "" && !force {
+					return nil
+				}
+				return d.Step(step.CancelMove(r.Caller.Record, force))
 			default:
 				return api.Errorf(http.StatusConflict, "the run has already ended as %s", d.Status)
 			}

@@ -51,8 +51,8 @@ func (rs Runs) Detail(ctx context.Context, run *step.Run) (*api.Detail, error) {
 		detail.Output = step.JSON(run.State.Output)
 	}
 	var err error
-	if run.Status == api.StatusCancelled {
-		if detail.CancelledBy, err = rs.lastSender(ctx, run); err != nil {
+	if run.Status == api.StatusCancelled || run.State.Ending() == api.StatusCancelled {
+		if detail.CancelledBy, err = rs.canceller(ctx, run); err != nil {
 			return nil, err
 		}
 	}
@@ -62,8 +62,8 @@ func (rs Runs) Detail(ctx context.Context, run *step.Run) (*api.Detail, error) {
 	return detail, turn.Describe(ctx, rs.Store, run, detail)
 }
 
-func (rs Runs) lastSender(ctx context.Context, run *step.Run) (*caller.Record, error) {
-	stored, err := rs.Store.GetStepRecord(ctx, run.ID, run.Version)
+func (rs Runs) canceller(ctx context.Context, run *step.Run) (*caller.Record, error) {
+	stored, err := rs.Store.LastCancel(ctx, run.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,11 @@ func (rs Runs) showMachine(r *service.Request) (any, error) {
 	if run.Workflow != r.Var("workflow") {
 		return nil, step.NoSuchRun(r.Var("run"))
 	}
-	return def.Describe(run.Workflow, run.Machine), nil
+	m, err := rs.machineUnder(r.Context(), run, r.URL.Query().Get("assembly"))
+	if err != nil {
+		return nil, err
+	}
+	return def.Describe(run.Workflow, m), nil
 }
 
 // Live returns the states of a Workflow's newest live runs.

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -38,6 +39,7 @@ type Draft struct {
 	opened   []machine.Invocation
 	toWake   []string
 	told     int
+	retrying bool
 	last     Record
 	change   store.Change
 }
@@ -106,7 +108,7 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 
 	record, standing := move.Record, d.Standing()
 	record.Status, record.Value, record.Children = standing.Status, standing.Value, standing.Children
-	record.Taken = todo.Taken
+	record.Ending, record.Taken = standing.Ending, todo.Taken
 	for _, mark := range record.Effects {
 		d.settle(mark)
 	}
@@ -199,7 +201,10 @@ func (d *Draft) seal() (err error) {
 }
 
 func reason(s *machine.Snapshot) string {
-	if failure, ok := s.Output.(map[string]any); ok && s.Status == machine.Failed {
+	if s.Ending() != "" {
+		return "cleaning up after " + cmp.Or(s.Fault, "a cancel")
+	}
+	if failure, ok := s.Output.(map[string]any); ok && (s.Status == machine.Failed || s.Status == machine.Cancelled) {
 		return fmt.Sprint(failure["reason"])
 	}
 	return s.Fault

@@ -27,7 +27,7 @@ func (d *Draft) intend(started machine.Invocation) api.EffectMark {
 	}
 	queue, lane := d.writer.Effects, d.Workflow+"/"+started.Src
 	task := queue.Due(lane, intent.ID, d.Now)
-	if queue.Room(lane) > 0 {
+	if d.hold(&intent); !intent.Waits && queue.Room(lane) > 0 {
 		d.writer.Boots.Place(&intent)
 		task = queue.Leased(lane, intent.ID)
 	}

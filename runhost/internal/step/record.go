@@ -25,6 +25,7 @@ type Record struct {
 	Message string `json:"message,omitempty"`
 
 	Status   string          `json:"status"`
+	Ending   string          `json:"ending,omitempty"`
 	Value    json.RawMessage `json:"value"`
 	Children []api.Child     `json:"children,omitempty"`
 
@@ -53,18 +54,20 @@ func DecodeRecord(data []byte) (r Record, err error) {
 // Observation returns the run as it stood after the step.
 func (r Record) Observation(run uuid.UUID, workflow string) api.Observation {
 	return api.Observation{
-		RunID: run.String(), Workflow: workflow, Status: r.Status, Value: r.Value,
+		RunID: run.String(), Workflow: workflow, Status: r.Status, Ending: r.Ending, Value: r.Value,
 		Children: append([]api.Child{}, r.Children...),
 	}
 }
 
 // Moved returns the reply to the request that caused the step.
-func (r Record) Moved() api.Moved { return api.Moved{OK: true, Status: r.Status, Value: r.Value} }
+func (r Record) Moved() api.Moved {
+	return api.Moved{OK: true, Status: r.Status, Ending: r.Ending, Value: r.Value}
+}
 
 // Standing returns a Record of nothing but the states that the run is in.
 func (r *Run) Standing() Record {
 	view := r.State.View(r.Machine)
-	return Record{Status: r.Status, Value: JSON(view.Value), Children: children(view.Children)}
+	return Record{Status: r.Status, Ending: string(r.State.Ending()), Value: JSON(view.Value), Children: children(view.Children)}
 }
 
 func children(machines []machine.Child) []api.Child {

@@ -22,6 +22,7 @@ const deleteUnnamedAssemblies = `-- name: DeleteUnnamedAssemblies :execrows
 DELETE FROM assemblies a
 WHERE a.retired_at < now() - interval '1 hour'
   AND (SELECT true FROM runs WHERE runs.assembly = a.hash LIMIT 1) IS NULL
+  AND (SELECT true FROM moves WHERE moves.assembly = a.hash LIMIT 1) IS NULL
 `
 
 // The hour's wait outlasts any start that was committing as its Assembly was retired.
@@ -56,6 +57,11 @@ CROSS JOIN LATERAL (
     SELECT runs.workflow, count(*) AS runs FROM runs
     WHERE runs.assembly = a.hash AND runs.ended_at IS NULL
     GROUP BY runs.workflow
+    UNION ALL
+    -- A run that has moved on holds it until the Effects that it began there have ended.
+    SELECT (SELECT moved.workflow FROM runs moved WHERE moved.id = m.run_id), 1 FROM moves m
+    WHERE m.assembly = a.hash AND (m.effects <> '{}') = true
+      AND (SELECT true FROM effects e WHERE e.id = ANY(m.effects) AND e.state = 'intent' LIMIT 1)
 ) r
 WHERE a.retired_at IS NOT NULL
 ORDER BY a.retired_at, a.hash

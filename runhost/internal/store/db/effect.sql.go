@@ -48,7 +48,7 @@ func (q *Queries) EffectsNeverSent(ctx context.Context, id []string) ([]string, 
 }
 
 const getEffect = `-- name: GetEffect :one
-SELECT id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, may_have_run, outcome, request FROM effects WHERE id = $1
+SELECT id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, may_have_run, outcome, request, waits FROM effects WHERE id = $1
 `
 
 func (q *Queries) GetEffect(ctx context.Context, id string) (Effect, error) {
@@ -70,6 +70,7 @@ func (q *Queries) GetEffect(ctx context.Context, id string) (Effect, error) {
 		&i.MayHaveRun,
 		&i.Outcome,
 		&i.Request,
+		&i.Waits,
 	)
 	return i, err
 }

@@ -75,6 +75,7 @@ type Effect struct {
 	MayHaveRun bool
 	Outcome    string
 	Request    []byte
+	Waits      bool
 }
 
 type Entry struct {
@@ -129,6 +130,13 @@ type Message struct {
 	Recipient string
 	Heard     bool
 	Body      []byte
+}
+
+type Move struct {
+	RunID    uuid.UUID
+	Seq      int64
+	Assembly string
+	Effects  []string
 }
 
 type Refusal struct {

@@ -21,6 +21,7 @@ WITH old AS (
 ),
 old_steps AS (DELETE FROM steps WHERE run_id IN (SELECT id FROM old)),
 old_effects AS (DELETE FROM effects WHERE run_id IN (SELECT id FROM old)),
+old_moves AS (DELETE FROM moves WHERE run_id IN (SELECT id FROM old)),
 old_takes AS (DELETE FROM takes WHERE run_id IN (SELECT id FROM old)),
 old_turns AS (DELETE FROM turns WHERE run_id IN (SELECT id FROM old)),
 old_messages AS (DELETE FROM messages WHERE run_id IN (SELECT id FROM old)),

@@ -38,17 +38,6 @@ func (q *Queries) FindStep(ctx context.Context, runID uuid.UUID, eventID uuid.UU
 	return i, err
 }
 
-const getStepRecord = `-- name: GetStepRecord :one
-SELECT record FROM steps WHERE run_id = $1 AND seq = $2
-`
-
-func (q *Queries) GetStepRecord(ctx context.Context, runID uuid.UUID, seq int64) ([]byte, error) {
-	row := q.db.QueryRow(ctx, getStepRecord, runID, seq)
-	var record []byte
-	err := row.Scan(&record)
-	return record, err
-}
-
 const lastAnswers = `-- name: LastAnswers :many
 SELECT at, record FROM steps
 WHERE run_id = $1 AND cause = 'answer' AND seq <= $2::bigint

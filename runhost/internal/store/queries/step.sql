@@ -21,9 +21,6 @@ WHERE run_id = @run_id AND cause = 'answer' AND seq <= @through::bigint
 ORDER BY seq DESC
 LIMIT 100;
 
--- name: GetStepRecord :one
-SELECT record FROM steps WHERE run_id = @run_id AND seq = @seq;
-
 -- name: CommitMark :one
 -- Which transactions have committed by now. Unlike a counter, it misses none that commit late.
 SELECT pg_current_snapshot()::text;

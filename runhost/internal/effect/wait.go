@@ -1,0 +1,44 @@
+package effect
+
+import (
+	"context"
+	"time"
+
+	"jr2.local/kit/api"
+	"jr2.local/runhost/internal/boot"
+	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/store/db"
+)
+
+// awaitStopped returns once no call that the run has stopped is going on, or can still begin. Each
+// ends within its timeout, and a boot that stays silent counts as gone.
+func (s *sender) awaitStopped(ctx context.Context) error {
+	ctx, span := startSpan(ctx, "wait", s.effect)
+	defer span.End()
+	stopped, err := s.Store.StoppedEffects(ctx, s.effect.RunID)
+	if err != nil {
+		return err
+	}
+	gone := map[string]bool{}
+	for _, e := range stopped {
+		gone[e.Boot] = gone[e.Boot] || !s.outlast(ctx, e)
+	}
+	return ctx.Err()
+}
+
+// outlast waits for one stopped call to end, and reports whether its boot is still there.
+func (l *Ledger) outlast(ctx context.Context, e db.Effect) bool {
+	request := api.EffectStop{ID: boot.AttemptID(e.ID, e.Attempt), Boot: e.Boot, NotAfter: e.NotAfter}
+	for heard := time.Now(); time.Since(heard) <= l.LostAfter; {
+		answer, err := ask(ctx, l, e, api.StopEffect, request)
+		if err == nil && answer.State != api.EffectRunning {
+			return answer.State != api.EffectOtherBoot
+		} else if err == nil {
+			heard = time.Now()
+		}
+		if !store.Sleep(ctx, pause) {
+			break
+		}
+	}
+	return false
+}

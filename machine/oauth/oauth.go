@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"jr2.local/machine/expr"
 	"jr2.local/machine/source"
 )
 
@@ -60,8 +61,8 @@ func Private(u *url.URL) bool {
 
 func (r reader) literal(n *source.Node) (string, bool) {
 	text, ok := r.Text(n)
-	if i := strings.Index(text, "{{"); i >= 0 {
-		r.Add(n.At(i), "an expression cannot stand here", "write the value itself: a client is fixed when it is compiled")
+	if n.HasPlaceholder() {
+		r.Add(expr.FirstVarying(n), "an expression cannot stand here", "write the value itself: a client is fixed when it is compiled")
 		return "", false
 	}
 	if strings.ContainsFunc(text, unicode.IsControl) {

@@ -13,12 +13,15 @@ const day = 24 * time.Hour
 const MaxDuration = 36500 * day
 
 var (
-	durationForm = regexp.MustCompile(`^(\d+|(\d+(\.\d+)?(ms|s|m|h|d|w))+)$`)
+	durationForm = regexp.MustCompile(DurationPattern)
 	durationPart = regexp.MustCompile(`([\d.]+)([a-z]*)`)
 	units        = map[string]time.Duration{
 		"": time.Millisecond, "ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": day, "w": 7 * day,
 	}
 )
+
+// DurationPattern matches a duration as it is written.
+const DurationPattern = `^(\d+|(\d+(\.\d+)?(ms|s|m|h|d|w))+)$`
 
 // DurationHint says how a duration is written.
 const DurationHint = "write it like 500ms, 90s, 15m, 24h, 30d or 2w"

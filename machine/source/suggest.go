@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	maxListed   = 20  // candidates that a suggestion spells out
+	maxListed   = 40  // candidates that a suggestion spells out
 	maxNameSize = 100 // nobody mistypes a longer name
 )
 

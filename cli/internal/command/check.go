@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jr2.local/cli/internal/compile"
+	"jr2.local/cli/internal/editor"
 	"jr2.local/cli/internal/instance"
 	"jr2.local/machine/scenario"
 	"jr2.local/machine/source"
@@ -23,6 +24,7 @@ func newCheck() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			editor.Refresh(folder.Root)
 			plan, problems := checkFolder(folder)
 			var others []string
 			if folder.Environment == "" {
@@ -65,6 +67,7 @@ func compileHere(cmd *cobra.Command) (*compile.Plan, source.Problems, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	editor.Refresh(folder.Root)
 	plan, problems := compileFolder(folder)
 	return plan, problems, nil
 }

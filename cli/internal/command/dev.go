@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jr2.local/cli/internal/converge/dev"
+	"jr2.local/cli/internal/editor"
 )
 
 const maxReplicas = 8
@@ -39,6 +40,7 @@ func newDev() *cobra.Command {
 		if options.Folder, err = findFolder(cmd); err != nil {
 			return err
 		}
+		editor.Refresh(options.Root)
 		first, second := twoSignals()
 		if err = dev.Run(first, second, options); errors.Is(err, dev.ErrProblems) {
 			return errReported

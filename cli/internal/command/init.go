@@ -40,6 +40,9 @@ func newInit() *cobra.Command {
 		if !slices.Contains(written, instance.IgnoreFile) {
 			fmt.Fprintln(out, "Your .gitignore is as it was: make sure that it lists .env and .env.*.")
 		}
+		if err := wireEditor(out, root); err != nil {
+			return err
+		}
 		fmt.Fprintln(out, "\nNext:")
 		if dir != "." {
 			fmt.Fprintln(out, "  cd", render.ShellWord(dir))

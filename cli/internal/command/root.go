@@ -22,7 +22,7 @@ import (
 
 // authorVerbs work on an Instance folder.
 func authorVerbs() []*cobra.Command {
-	return []*cobra.Command{newInit(), newCheck(), newTest(), newDev(), newCaller(), newMCP()}
+	return []*cobra.Command{newInit(), newCheck(), newTest(), newDev(), newCaller(), newMCP(), newSchema()}
 }
 
 // clientVerbs talk to a running Instance.

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=.jr2/schemas/config.json
 name: INSTANCE_NAME
 
 callers:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../.jr2/schemas/scenario.json
 # `jr2 test` runs these on a fake clock, with no server.
 tests:
   - name: an approval ends the run and says who gave it

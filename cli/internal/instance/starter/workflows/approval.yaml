@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../.jr2/schemas/workflow.json
 description: Ask a person to approve something, and give up after three days.
 
 input:

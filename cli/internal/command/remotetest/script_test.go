@@ -88,21 +88,21 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // dev gives the working folder the state of a `jr2 dev` at the server's URL, and sets
 // INSTANCE_TOKEN. With ! it lets go of the state as a killed one does, and leaves dev.json.
 func dev(ts *testscript.TestScript, killed bool, _ []string) {
-	root := ts.MkAbs(".")
+	dir := devstate.Dir(ts.MkAbs("."), "")
 	if killed {
-		ts.Check(os.Remove(devstate.Path(root, "lock")))
+		ts.Check(os.Remove(devstate.Path(dir, "lock")))
 		return
 	}
-	state, err := devstate.Open(root)
+	state, err := devstate.Open(dir)
 	ts.Check(err)
 	ts.Defer(func() { state.Close() })
-	tokens, err := devstate.LockTokens(context.Background(), root)
+	tokens, err := devstate.LockTokens(context.Background(), dir)
 	ts.Check(err)
 	defer tokens.Close()
 	_, err = tokens.Keep(nil)
 	ts.Check(err)
 	ts.Check(state.Announce(devstate.Running{URL: ts.Getenv("SERVER")}))
-	token, err := devstate.Token(root, caller.InstanceName)
+	token, err := devstate.Token(dir, caller.InstanceName)
 	ts.Check(err)
 	ts.Setenv("INSTANCE_TOKEN", token)
 }

@@ -234,9 +234,8 @@ func TestTwoGatesCannotShareAnAddress(t *testing.T) {
 	h := start(t, `
 events: {e: {}}
 actors: {c: {machine: {file: _child.yaml}}}
-initial: body
-states: {body: {invoke: {src: c}, initial: review, states: {review: {invoke: {src: gate}, on: {e: {}}}}}}`, child)
-	if !strings.Contains(h.s.Fault, `two open Gates have the address "body.review"`) {
+invoke: [{src: c, id: a}, {src: c, id: a.b}]`, "{events: {e: {}}, on: {e: {}}, invoke: [{src: gate, id: c}, {src: gate, id: b.c}]}")
+	if !strings.Contains(h.s.Fault, `two open Gates have the address "a.b.c"`) {
 		t.Errorf("the run is %s: %s", h.s.Status, h.s.Fault)
 	}
 }

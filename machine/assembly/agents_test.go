@@ -58,6 +58,7 @@ func TestEachMistakeWithAnAgentIsOneProblemAtItsPlace(t *testing.T) {
 		{oneGo + routed + "invoke: {src: bot, input: {prompt: p}, onDone: »{}}", `bot is never done, so it has no onDone`},
 		{oneGo + routed + asked + "initial: a\nstates: {»a: {type: parallel, states: {b: {}}}}", `a parallel state cannot be at or under the state of the Agent bot`},
 		{oneGo + routed + "invoke: [{src: bot, input: {prompt: p}}, {src: »gate}]", `warning: the Agent bot can pick "go", which this Gate waits for`},
+		{oneGo + "on: {go: .b, agent.fault: {}}\ninitial: a\nstates: {a: {invoke: {src: bot, input: {prompt: p}}}, b: {invoke: {src: »gate}}}", `warning: the Agent bot can pick "go", which this Gate waits for`},
 		{oneGo + routed + "invoke:\n- {src: bot, input: {prompt: p, continue: true}}\n- {src: »bot, input: {prompt: p, continue: true}}", `the Turn from line 5 continues the conversation of bot`},
 		{oneGo + "entry: {answer: »1}", `no Agent's state encloses this answer`},
 		{oneGo + routed + asked + "entry: {answer: '{{ chain[0].»outptu }}'}", `unknown field "outptu"; did you mean "output"?`},

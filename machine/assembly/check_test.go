@@ -208,3 +208,17 @@ func TestANoBreakSpaceInAnExpressionIsNamed(t *testing.T) {
 		t.Errorf("got %s", problems)
 	}
 }
+
+func TestAGateCannotHaveTheAddressOfOneInAChildMachine(t *testing.T) {
+	t.Parallel()
+	const gates = "events: {e: {}}\non: {e: {}}\n"
+	for id, clashes := range map[string]bool{"body.review": true, "body.other": false} {
+		_, problems := assembly.Build(assembly.Source{Files: map[string][]byte{
+			"workflows/w.yaml":      []byte(gates + child + "invoke: [{src: c, id: body}, {src: gate, id: " + id + "}]"),
+			"workflows/_child.yaml": []byte(gates + "invoke: {src: gate, id: review}"),
+		}})
+		if strings.Contains(fmt.Sprint(problems), `the child Machine "body" has the address`) != clashes {
+			t.Errorf("%s: %s", id, problems)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -37,7 +38,9 @@ func (c *compiler) steer(n *source.Node) bool {
 
 // checkAgents applies the rules for Agents' states and the actions that answer them.
 func (c *compiler) checkAgents(sound bool) {
+	var all []*def.Invoke
 	for _, turns := range c.turnsBySlot() {
+		all = append(all, turns...)
 		for i, invoke := range turns {
 			if checker, ok := invoke.Slot.(InvokeChecker); ok {
 				apart := func(other *def.Invoke) bool { return !together(other.State, invoke.State) }
@@ -48,9 +51,16 @@ func (c *compiler) checkAgents(sound bool) {
 			}
 		}
 	}
-	if sound {
-		for _, s := range c.m.States {
-			c.checkAnswers(s)
+	if !sound {
+		return
+	}
+	slices.SortFunc(all, func(a, b *def.Invoke) int { return cmp.Or(a.State.Index-b.State.Index, cmp.Compare(a.Name, b.Name)) })
+	for _, s := range c.m.States {
+		c.checkAnswers(s)
+		for _, invoke := range s.Invokes {
+			if _, gate := invoke.Slot.(slot.Party); gate {
+				c.checkPicksPassNoGate(invoke, all)
+			}
 		}
 	}
 }
@@ -68,15 +78,30 @@ func (c *compiler) checkTurn(invoke *def.Invoke) {
 	if len(invoke.Accepts) == 0 {
 		c.Rules.Add(invoke.Pos, fmt.Sprintf("the Menu of the Agent %s is empty in this state", invoke.Src), "handle an event under on, in this state or one below it")
 	}
-	for _, other := range home.Invokes {
-		if _, gate := other.Slot.(slot.Party); !gate {
-			continue
-		}
-		if i := slices.IndexFunc(other.Accepts, func(name string) bool { return slices.Contains(invoke.Accepts, name) }); i >= 0 {
-			message := fmt.Sprintf("the Agent %s can pick %q, which this Gate waits for", invoke.Src, other.Accepts[i])
-			c.Rules.Warn(other.Pos, message, "give the event the audience external or agent")
+}
+
+// checkPicksPassNoGate warns of an event that takes the same handler from a Gate and from an Agent, which
+// can then approve in a person's place.
+func (c *compiler) checkPicksPassNoGate(gate *def.Invoke, turns []*def.Invoke) {
+	for _, name := range gate.Accepts {
+		for _, turn := range turns {
+			if slices.Contains(turn.Accepts, name) && (turn.State == gate.State || sameHandler(gate.State, turn.State, name)) {
+				message := fmt.Sprintf("the Agent %s can pick %q, which this Gate waits for", turn.Src, name)
+				c.Rules.Warn(gate.Pos, message, "give the event the audience external or agent")
+				return
+			}
 		}
 	}
+}
+
+func sameHandler(a, b *def.State, event string) bool {
+	nearest := func(s *def.State) *def.State {
+		for s != nil && s.Handler(event) == nil {
+			s = s.Parent
+		}
+		return s
+	}
+	return nearest(a) != nil && nearest(a) == nearest(b)
 }
 
 func routesFault(s *def.State) bool {

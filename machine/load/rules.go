@@ -3,6 +3,7 @@ package load
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"jr2.local/machine/def"
 	"jr2.local/machine/expr"
@@ -32,11 +33,42 @@ func (c *compiler) checkRules(sound bool) {
 			}
 		}
 	}
+	c.checkAddresses(byName)
 	c.checkAgents(sound)
 	if sound {
 		c.checkReachable()
 		c.checkCleanups()
 	}
+}
+
+// checkAddresses refuses a Gate whose name is also the address of a Gate in a child Machine beside it.
+func (c *compiler) checkAddresses(byName map[string][]*def.Invoke) {
+	for _, s := range c.m.States {
+		for _, gate := range s.Invokes {
+			if _, ok := gate.Slot.(slot.Party); !ok {
+				continue
+			}
+			for at, letter := range gate.Name {
+				if letter == '.' && slices.ContainsFunc(byName[gate.Name[:at]], func(other *def.Invoke) bool {
+					return together(other.State, s) && hasGateAt(other, gate.Name)
+				}) {
+					c.Rules.Add(gate.Pos, fmt.Sprintf("a Gate of the child Machine %q has the address %q too", gate.Name[:at], gate.Name), "give one of them another id")
+				}
+			}
+		}
+	}
+}
+
+// hasGateAt reports whether an invoke is a Gate of that address, or a child Machine that has one.
+func hasGateAt(invoke *def.Invoke, address string) bool {
+	child, isChild := invoke.Slot.(def.Child)
+	if rest, below := strings.CutPrefix(address, invoke.Name+"."); isChild && below && child.Machine() != nil {
+		return slices.ContainsFunc(child.Machine().States, func(s *def.State) bool {
+			return slices.ContainsFunc(s.Invokes, func(inner *def.Invoke) bool { return hasGateAt(inner, rest) })
+		})
+	}
+	_, isGate := invoke.Slot.(slot.Party)
+	return isGate && invoke.Name == address
 }
 
 func hasDeadline(s *def.State) bool { return s != nil && (len(s.After) > 0 || hasDeadline(s.Parent)) }

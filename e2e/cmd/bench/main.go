@@ -32,7 +32,7 @@ type workload struct {
 	compare func(context.Context, time.Duration) error
 }
 
-var workloads = []workload{approval, steps10, timers, check, delivery, flood, forgeries, broker, turns}
+var workloads = []workload{approval, steps10, timers, parked, long, killed, soak, check, delivery, flood, forgeries, broker, turns}
 
 var (
 	rounds     = flag.Int("rounds", 3, "how many turns each side of a comparison gets")
@@ -52,8 +52,8 @@ func main() {
 }
 
 func run(ctx context.Context, names []string, duration time.Duration) error {
-	if duration <= 0 || *rounds <= 0 {
-		return errors.New("-duration and -rounds must be above zero")
+	if duration <= 0 || *soakLength <= 0 || min(*rounds, *timerCount, *longSteps, *parkedCount-1) <= 0 {
+		return errors.New("durations and sizes must be above zero, and -parked above one")
 	}
 	chosen, err := choose(names)
 	if err != nil {
@@ -67,7 +67,7 @@ func run(ctx context.Context, names []string, duration time.Duration) error {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
 		if n := shed.Swap(0); n > 0 {
-			fmt.Printf("%d requests got 429 or 503. Their time counts, and their runs do not.\n", n)
+			fmt.Printf("%d requests got 429 or 503. Each such run was begun anew, and timed from its first try.\n", n)
 		}
 	}
 	return nil
@@ -75,7 +75,7 @@ func run(ctx context.Context, names []string, duration time.Duration) error {
 
 func choose(names []string) (chosen []workload, _ error) {
 	if len(names) == 0 {
-		return workloads, nil
+		return slices.DeleteFunc(workloads, func(w workload) bool { return w.name == soak.name }), nil
 	}
 	var known []string
 	for _, w := range workloads {

@@ -25,6 +25,8 @@ type result struct {
 	elapsed time.Duration
 	// latencies has one entry for each run, in rising order.
 	latencies []time.Duration
+	// rates has the runs a second of each round, in rising order, if there were rounds.
+	rates []float64
 	// cpu is the seconds that each program spent. It is empty where there is no /proc.
 	cpu map[string]float64
 }
@@ -135,7 +137,7 @@ func cpuSeconds(s *system.System) (map[string]float64, error) {
 			seconds[names[p.PID]] += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
 		case names[stat.PPID] != "":
 			seconds[names[stat.PPID]] += stat.CPUTime()
-		case stat.PPID == os.Getpid(): // A peer, or `jr2 dev`.
+		case stat.PPID == os.Getpid() && stat.Comm != "jr2": // A peer.
 			seconds[stat.Comm] += stat.CPUTime()
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,25 +28,27 @@ var steps10 = workload{
 func compareSteps(ctx context.Context, duration time.Duration) error {
 	target := newCounter()
 	defer target.Close()
-	files := map[string]string{
-		"jr2.yaml":               "callers: { tokens: { starter: { may: { start: [steps10], read: [steps10] } } } }",
-		"workflows/steps10.yaml": stepsWorkflow(target.URL),
-	}
-	return withSystem(ctx, files, func(s *system.System) error {
+	return withSystem(ctx, stepsFiles(target.URL), func(s *system.System) error {
 		starter, err := s.As(ctx, "starter")
 		if err != nil {
 			return err
 		}
-		saved := profile(ctx, s, "steps10", duration)
-		r, err := measure(ctx, s, target.runSteps(starter), 32, duration)
-		if err := errors.Join(err, saved(), target.fault()); err != nil {
+		once := target.runSteps(starter)
+		err = withPeers(ctx, s, "steps10", target, func(peers []side) error {
+			results, err := race(ctx, "steps10", append([]side{{ours, s, once}}, peers...), fullLoad, duration)
+			if dbos, raced := results["DBOS"]; raced {
+				atLeast("steps10, 32 callers: rate, over DBOS's", results[ours].rate()/dbos.rate(), 2)
+			}
 			return err
+		})
+		if err == nil {
+			err = reportSizing(ctx, s, once, 1+stepsPerRun, duration)
 		}
-		return report(os.Stdout, []result{r})
+		return errors.Join(err, target.fault())
 	})
 }
 
-func stepsWorkflow(url string) string {
+func stepsFiles(url string) map[string]string {
 	var text strings.Builder
 	fmt.Fprintf(&text, `
 actors:
@@ -58,7 +59,7 @@ actors:
       input: { type: object, required: [step], properties: { step: { type: string } } }
       request: { path: ["{{ run.id }}", "{{ input.step }}"] }
 guards:
-  ok: event.output.outcome == 'response' && event.output.status == 204
+  ok: event.output.outcome == 'response' && event.output.status < 300
 initial: step1
 states:
   step%d: { type: final }
@@ -67,7 +68,10 @@ states:
 	for n := 1; n <= stepsPerRun; n++ {
 		fmt.Fprintf(&text, "  step%d: { invoke: { src: call, input: { step: '%[1]d' }, onDone: [{ guard: ok, target: step%d }, broken] } }\n", n, n+1)
 	}
-	return text.String()
+	return map[string]string{
+		"jr2.yaml":               "callers: { tokens: { starter: { may: { start: [steps10], read: [steps10] } } } }",
+		"workflows/steps10.yaml": text.String(),
+	}
 }
 
 // awaitDone follows a run's feed, which is the quickest way to see its end.

@@ -46,17 +46,32 @@ func compareTimers(ctx context.Context, duration time.Duration) error {
 		fmt.Printf("Of %.0f lone timers, a feed showed the median %.1f ms after its deadline, and the latest %.1f ms.\n", lone.runs(), lone.percentile(50), lone.percentile(100))
 		atMost("a lone timer: the most that one was late, ms", lone.percentile(100), 100)
 
-		due, err := setTimers(ctx, starter)
-		if err != nil {
-			return err
-		}
-		drained, err := drainTimers(ctx, s, starter, due)
-		if err != nil {
-			return err
-		}
-		fmt.Printf("%d timers were drained in %.2f s: %.0f a second.\n", *timerCount, drained.elapsed.Seconds(), drained.rate())
-		return reportCPU("timer", 1, drained)
+		return withFloor(ctx, s, func(floor side) error { return compareDrain(ctx, s, starter, floor, duration) })
 	})
+}
+
+// compareDrain measures the floor before the drain and after it.
+func compareDrain(ctx context.Context, s *system.System, starter system.Client, floor side, duration time.Duration) error {
+	before, err := measure(ctx, s, floor.once, fullLoad, duration)
+	if err != nil {
+		return err
+	}
+	due, err := setTimers(ctx, starter)
+	if err != nil {
+		return err
+	}
+	drained, err := drainTimers(ctx, s, starter, due)
+	if err != nil {
+		return err
+	}
+	after, err := measure(ctx, s, floor.once, fullLoad, duration)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%d timers were drained in %.2f s: %.0f a second.\n", *timerCount, drained.elapsed.Seconds(), drained.rate())
+	fmt.Printf("The floor was %.0f a second before, and %.0f after.\n\n", before.rate(), after.rate())
+	atLeast(fmt.Sprint(*timerCount, " timers at once: rate, over the floor's"), 2*drained.rate()/(before.rate()+after.rate()), 0.25)
+	return reportCPU("timer", 1, drained)
 }
 
 func startTimer(ctx context.Context, starter system.Client, due time.Time) (string, error) {

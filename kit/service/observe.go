@@ -27,6 +27,11 @@ var (
 		Help:    "Time to answer a request, by route and status.",
 		Buckets: prometheus.ExponentialBuckets(0.0005, 2.5, 12),
 	}, []string{"route", "code"})
+
+	serverErrors = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "jr2_http_server_errors_total",
+		Help: "Answers of 500 and above, by public route.",
+	}, []string{"route"})
 )
 
 // observe gives a route its span, metric, body limit and error answer.
@@ -35,6 +40,9 @@ func observe(route *api.Route, handle handler) http.HandlerFunc {
 	options := []trace.SpanStartOption{
 		trace.WithSpanKind(trace.SpanKindServer),
 		trace.WithAttributes(attribute.String("http.request.method", route.Method), attribute.String("http.route", route.Path)),
+	}
+	if route.Access != api.Internal {
+		serverErrors.WithLabelValues(name) // An alert sees a first error only as a rise from zero.
 	}
 	return func(rw http.ResponseWriter, r *http.Request) {
 		began := time.Now()
@@ -60,6 +68,9 @@ func observe(route *api.Route, handle handler) http.HandlerFunc {
 		span.SetAttributes(attribute.Int("http.response.status_code", w.status))
 		if w.status >= http.StatusInternalServerError {
 			span.SetStatus(codes.Error, http.StatusText(w.status))
+			if route.Access != api.Internal {
+				serverErrors.WithLabelValues(name).Inc()
+			}
 		}
 		span.End()
 		requestSeconds.WithLabelValues(name, strconv.Itoa(w.status)).Observe(time.Since(began).Seconds())

@@ -39,6 +39,9 @@ var (
 	}, []string{"code"})
 )
 
+// An alert sees a first outage only as a rise from zero.
+var _ = checkSeconds.WithLabelValues(strconv.Itoa(http.StatusServiceUnavailable))
+
 // Server is Envoy's authorization service.
 type Server struct {
 	authv3.UnimplementedAuthorizationServer

@@ -167,6 +167,15 @@ func (d *Door) Close() {
 	}
 }
 
+// countFromZero makes the series that alerts watch, which see a first event only as a rise.
+func countFromZero(hook string) {
+	for _, result := range []string{
+		api.LineDelivered, api.LinePayloadRefused, api.LineUnreadable, api.LineTooLarge, resultUnauthorized, resultUnavailable,
+	} {
+		deliveries.WithLabelValues(hook, result)
+	}
+}
+
 func count(ctx context.Context, hook, result string) {
 	deliveries.WithLabelValues(hook, result).Inc()
 	trace.SpanFromContext(ctx).SetAttributes(attribute.String("jr2.hook", hook), attribute.String("jr2.delivery.result", result))

@@ -69,6 +69,7 @@ func LoadHooks(files config.Files) (*Hooks, error) {
 			h.tokenDigests = append(h.tokenDigests, digest)
 		}
 		hooks[name] = h
+		countFromZero(name)
 	}
 	return &hooks, nil
 }

@@ -132,7 +132,10 @@ func (s *sender) standBack(ctx context.Context) error {
 func (s *sender) move(ctx context.Context) error {
 	e := s.effect
 	for !s.Boots.Place(&e) {
-		if !store.Sleep(ctx, pause) {
+		unplaced.Inc()
+		slept := store.Sleep(ctx, pause)
+		unplaced.Dec()
+		if !slept {
 			return ctx.Err()
 		}
 	}

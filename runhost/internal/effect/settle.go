@@ -28,6 +28,16 @@ var settledTotal = promauto.NewCounterVec(prometheus.CounterOpts{
 	Name: "jr2_effects_settled_total", Help: "Outcomes that runs have taken, by kind and outcome.",
 }, []string{"kind", "outcome"})
 
+// These have no label, so they are there at zero for an alert to see the first.
+var (
+	unknownTotal = promauto.NewCounter(prometheus.CounterOpts{
+		Name: "jr2_effects_unknown_total", Help: "Effects of any kind that ended as unknown.",
+	})
+	unplaced = promauto.NewGauge(prometheus.GaugeOpts{
+		Name: "jr2_effects_unplaced", Help: "Effects that wait for any effector to be ready.",
+	})
+)
+
 func failure(outcome, reason string) map[string]any {
 	return map[string]any{"outcome": outcome, "reason": reason}
 }
@@ -68,6 +78,9 @@ func (s *sender) settle(ctx context.Context, output map[string]any) error {
 		return err
 	}
 	settledTotal.WithLabelValues(e.Kind, outcome).Inc()
+	if outcome == outcomeUnknown {
+		unknownTotal.Inc()
+	}
 	s.Boots.Confirm(e)
 	return nil
 }

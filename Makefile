@@ -53,9 +53,9 @@ $(SQLC):
 # With the workspace off, since it can hide a requirement that a module lacks.
 lint: export GOWORK := off
 lint: $(LINT) $(SQLC)
-	@for module in $(MODULES); do \
+	@for module in $(MODULES) e2e/peers; do \
 		echo "lint $$module"; \
-		(cd $$module && go mod tidy -diff && go vet ./... && ../$(LINT) run ./...) || exit 1; \
+		(cd $$module && go mod tidy -diff && go vet ./... && "$(CURDIR)/$(LINT)" run ./...) || exit 1; \
 	done
 	cd runhost && ../$(SQLC) diff
 

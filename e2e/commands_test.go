@@ -23,10 +23,20 @@ func TestTheDemoReachesTheDeploy(t *testing.T) {
 	equal(t, "the piped demo has escape codes", strings.ContainsAny(printed, "\x1b\r"), false)
 }
 
-func TestTheBenchmarkMeasuresEachLevel(t *testing.T) {
+// The workloads check their own results. Here they are tiny, and no verdict on speed counts.
+func TestTheBenchmarkJudgesEachTarget(t *testing.T) {
 	t.Parallel()
-	printed := goRun(t, "./cmd/bench", "-duration", "200ms", "approval")
-	if !regexp.MustCompile(`callers +1 +32\n *runs/s +\d+ +\d+\n *median, ms +[\d.]+ +[\d.]+\n *p99, ms`).MatchString(printed) {
-		t.Errorf("the table is missing from:\n%s", printed)
+	printed := goRun(t, "./cmd/bench", "-peers=", "-callers=2", "-rounds=1", "-duration=50ms", "-timers=10", "-parked=100", "-steps=10",
+		"approval", "steps10", "timers", "parked", "long")
+	for _, want := range []string{
+		`jr2 +floor\n *callers +2 +2\n *runs/s +\d+ +\d+\n *median, ms +[\d.]+ +[\d.]+\n *p99, ms`,
+		`a run is 11 steps(?s:.*)bytes per run`,
+		`10 timers at once: .* (met|MISSED)`,
+		`100 parked runs: from a kill .* (met|MISSED)`,
+		`a run's step 10: .* (met|MISSED)`,
+	} {
+		if !regexp.MustCompile(want).MatchString(printed) {
+			t.Errorf("nothing matches %s in:\n%s", want, printed)
+		}
 	}
 }

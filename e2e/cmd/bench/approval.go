@@ -48,13 +48,13 @@ func compareApprovals(ctx context.Context, s *system.System, duration time.Durat
 	err = withFloor(ctx, s, func(floor side) error {
 		return withPeers(ctx, s, "approval", nil, func(peers []side) error {
 			sides := append([]side{{ours, s, once}, floor}, peers...)
-			many, err := race(ctx, "approval", sides, fullLoad, duration)
+			many, err := race(ctx, "approval", sides, *fullLoad, duration)
 			if err != nil {
 				return err
 			}
 			lone, err := race(ctx, "approval", sides, 1, duration)
 			if dbos, raced := lone["DBOS"]; raced {
-				atLeast("approval, 32 callers: rate, over DBOS's", many[ours].rate()/many["DBOS"].rate(), 3)
+				atLeast(fmt.Sprintf("approval, %d callers: rate, over DBOS's", *fullLoad), many[ours].rate()/many["DBOS"].rate(), 3)
 				atMost("approval, 1 caller: median, over DBOS's", lone[ours].percentile(50)/dbos.percentile(50), 0.5)
 			}
 			return err

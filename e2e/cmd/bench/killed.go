@@ -25,7 +25,7 @@ var killed = workload{
 				if err != nil {
 					return err
 				}
-				fmt.Printf("Each of %d runs had gone on %.2f s after the kill, and made its ten calls once.\n", fullLoad, took.Seconds())
+				fmt.Printf("Each of %d runs had gone on %.2f s after the kill, and made its ten calls once.\n", *fullLoad, took.Seconds())
 				slowest = max(slowest, took)
 			}
 			atMost("a killed runhost: until all its work goes on, s", slowest.Seconds(), 5)
@@ -50,7 +50,7 @@ func takeOver(ctx context.Context, s *system.System, target *system.Target) (too
 			runs.Store(run, nil)
 		}
 		return err
-	}, fullLoad, fullLoad); err != nil {
+	}, *fullLoad, *fullLoad); err != nil {
 		return 0, err
 	}
 	each := func(check func(run string) error) (err error) {

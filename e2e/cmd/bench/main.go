@@ -52,7 +52,7 @@ func main() {
 }
 
 func run(ctx context.Context, names []string, duration time.Duration) error {
-	if duration <= 0 || *soakLength <= 0 || min(*rounds, *timerCount, *longSteps, *parkedCount-1) <= 0 {
+	if duration <= 0 || *soakLength <= 0 || min(*rounds, *fullLoad, *timerCount, *longSteps, *parkedCount-1) <= 0 {
 		return errors.New("durations and sizes must be above zero, and -parked above one")
 	}
 	chosen, err := choose(names)

@@ -48,7 +48,7 @@ func compareParked(ctx context.Context, full, empty *system.System, duration tim
 	if err != nil {
 		return err
 	}
-	results, err := race(ctx, "parked", []side{{"parked", full, approve(approver)}, {"empty", empty, onEmpty}}, fullLoad, duration)
+	results, err := race(ctx, "parked", []side{{"parked", full, approve(approver)}, {"empty", empty, onEmpty}}, *fullLoad, duration)
 	if err != nil {
 		return err
 	}

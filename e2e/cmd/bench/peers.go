@@ -70,7 +70,7 @@ func (p *peers) start(ctx context.Context, s *system.System, name, workload stri
 		cmd.Env = []string{"PEER_STORE=" + store}
 		return cmd
 	})
-	line := peerLine{address, make(chan *bufio.ReadWriter, fullLoad)}
+	line := peerLine{address, make(chan *bufio.ReadWriter, *fullLoad)}
 	p.sides = append(p.sides, side{name, s, func(context.Context) error {
 		run, err := line.run(workload)
 		if err != nil || target == nil {
@@ -81,15 +81,17 @@ func (p *peers) start(ctx context.Context, s *system.System, name, workload stri
 	return err
 }
 
-func buildPeers(ctx context.Context, program string) error {
+// buildPeers builds in .tools, where the next build finds it done, and makes link lead there.
+func buildPeers(ctx context.Context, link string) error {
 	root, err := system.Root()
 	if err != nil {
 		return err
 	}
+	program := filepath.Join(root, ".tools", "peers")
 	build := exec.CommandContext(ctx, "go", "build", "-o", program)
 	build.Dir, build.Env = filepath.Join(root, "e2e", "peers"), append(os.Environ(), "GOWORK=off")
 	build.Stderr = os.Stderr
-	return build.Run()
+	return errors.Join(build.Run(), os.Symlink(program, link))
 }
 
 // serve starts a program on a free port, and returns its address once it listens.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -11,8 +12,7 @@ import (
 	"jr2.local/e2e/system"
 )
 
-// fullLoad is how many callers keep a System busy.
-const fullLoad = 32
+var fullLoad = flag.Int("callers", 32, "how many callers make a full load")
 
 // ours names jr2's side.
 const ours = "jr2"

@@ -39,7 +39,7 @@ func sustain(ctx context.Context, s *system.System, once func(context.Context) e
 	if err != nil {
 		return in, err
 	}
-	if in.result, err = observe(s, func() ([]time.Duration, error) { return load(ctx, once, fullLoad, duration) }); err != nil {
+	if in.result, err = observe(s, func() ([]time.Duration, error) { return load(ctx, once, *fullLoad, duration) }); err != nil {
 		return in, err
 	}
 	in.growth, err = readStorage(ctx, s)

@@ -35,9 +35,9 @@ func compareSteps(ctx context.Context, duration time.Duration) error {
 		}
 		once := target.runSteps(starter)
 		err = withPeers(ctx, s, "steps10", target, func(peers []side) error {
-			results, err := race(ctx, "steps10", append([]side{{ours, s, once}}, peers...), fullLoad, duration)
+			results, err := race(ctx, "steps10", append([]side{{ours, s, once}}, peers...), *fullLoad, duration)
 			if dbos, raced := results["DBOS"]; raced {
-				atLeast("steps10, 32 callers: rate, over DBOS's", results[ours].rate()/dbos.rate(), 2)
+				atLeast(fmt.Sprintf("steps10, %d callers: rate, over DBOS's", *fullLoad), results[ours].rate()/dbos.rate(), 2)
 			}
 			return err
 		})

@@ -52,7 +52,7 @@ func compareTimers(ctx context.Context, duration time.Duration) error {
 
 // compareDrain measures the floor before the drain and after it.
 func compareDrain(ctx context.Context, s *system.System, starter system.Client, floor side, duration time.Duration) error {
-	before, err := measure(ctx, s, floor.once, fullLoad, duration)
+	before, err := measure(ctx, s, floor.once, *fullLoad, duration)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func compareDrain(ctx context.Context, s *system.System, starter system.Client, 
 	if err != nil {
 		return err
 	}
-	after, err := measure(ctx, s, floor.once, fullLoad, duration)
+	after, err := measure(ctx, s, floor.once, *fullLoad, duration)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func setTimers(ctx context.Context, starter system.Client) (due time.Time, _ err
 		err := repeat(ctx, func(ctx context.Context) error {
 			_, err := startTimer(ctx, starter, due)
 			return err
-		}, 64, n)
+		}, *fullLoad, n)
 		return time.Since(began), err
 	}
 	const trialShare = 20

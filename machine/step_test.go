@@ -234,7 +234,12 @@ func TestTwoGatesCannotShareAnAddress(t *testing.T) {
 	h := start(t, `
 events: {e: {}}
 actors: {c: {machine: {file: _child.yaml}}}
-invoke: [{src: c, id: a}, {src: c, id: a.b}]`, "{events: {e: {}}, on: {e: {}}, invoke: [{src: gate, id: c}, {src: gate, id: b.c}]}")
+initial: a
+states: {a: {invoke: {src: c}, initial: b, states: {b: {invoke: {src: c}}}}}`, `
+events: {e: {}}
+on: {e: {}}
+type: parallel
+states: {c: {invoke: {src: gate}}, b: {initial: c, states: {c: {invoke: {src: gate}}}}}`)
 	if !strings.Contains(h.s.Fault, `two open Gates have the address "a.b.c"`) {
 		t.Errorf("the run is %s: %s", h.s.Status, h.s.Fault)
 	}

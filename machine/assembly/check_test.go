@@ -212,9 +212,9 @@ func TestANoBreakSpaceInAnExpressionIsNamed(t *testing.T) {
 func TestAGateCannotHaveTheAddressOfOneInAChildMachine(t *testing.T) {
 	t.Parallel()
 	const gates = "events: {e: {}}\non: {e: {}}\n"
-	for id, clashes := range map[string]bool{"body.review": true, "body.other": false} {
+	for id, clashes := range map[string]bool{"review": true, "other": false} {
 		_, problems := assembly.Build(assembly.Source{Files: map[string][]byte{
-			"workflows/w.yaml":      []byte(gates + child + "invoke: [{src: c, id: body}, {src: gate, id: " + id + "}]"),
+			"workflows/w.yaml":      []byte(gates + child + "initial: body\nstates: {body: {invoke: {src: c}, initial: " + id + ", states: {" + id + ": {invoke: {src: gate}}}}}"),
 			"workflows/_child.yaml": []byte(gates + "invoke: {src: gate, id: review}"),
 		}})
 		if strings.Contains(fmt.Sprint(problems), `the child Machine "body" has the address`) != clashes {

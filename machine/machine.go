@@ -149,15 +149,13 @@ func ParseInput(m *def.Machine, input any) (any, error) {
 	return input, nil
 }
 
-// Start begins a run. Its only error is an [*InputError].
-func Start(m *def.Machine, run Run, input any, now time.Time) (next *Snapshot, work Work, err error) {
-	if input, err = ParseInput(m, input); err != nil {
+// Start is [Enqueue] and then [Begin]. Its only error is an [*InputError].
+func Start(m *def.Machine, run Run, input any, now time.Time) (*Snapshot, Work, error) {
+	queued, err := Enqueue(m, run, input, now)
+	if err != nil {
 		return nil, Work{}, err
 	}
-	st := newStep(run, &Snapshot{saved: saved{Run: run.ID}, Status: Active}, now)
-	st.root, st.cause = st.newActor(m, nil, input), starting{}
-	st.before.saved.Root = st.root.save()
-	return st.play(nil)
+	return Begin(m, run, queued, now)
 }
 
 // Step gives the snapshot that follows s when ev happens at now. It never
@@ -166,6 +164,9 @@ func Start(m *def.Machine, run Run, input any, now time.Time) (next *Snapshot, w
 // A defect is no error. Step offers s run.error, and if no state takes that it
 // gives s again with the status [Errored], and Work that stops everything.
 func Step(m *def.Machine, run Run, s *Snapshot, ev Event, now time.Time) (next *Snapshot, work Work, err error) {
+	if s.Status == Queued {
+		return stepQueued(s, ev)
+	}
 	if s.Status != Active {
 		return nil, Work{}, ErrEnded
 	}

@@ -16,6 +16,7 @@ type saved struct {
 	Invoked int64                         `json:"invoked,omitempty"`
 	Timed   int64                         `json:"timed,omitempty"`
 	Shared  map[string]sharedConversation `json:"shared,omitempty"`
+	Filing  filing                        `json:"filing,omitzero"`
 	Root    *savedActor                   `json:"root"`
 	Ending  *ending                       `json:"ending,omitempty"`
 	Failed  *savedEvent                   `json:"failed,omitempty"` // of a run that can be retried

@@ -21,8 +21,9 @@ var ErrNewerFormat = errors.New("the snapshot has a newer format than this relea
 // Status is where a run stands.
 type Status string
 
-// The statuses of a run. All but Active are ends.
+// The statuses of a run. All but Queued and Active are ends.
 const (
+	Queued    Status = "queued"
 	Active    Status = "active"
 	Done      Status = "done"
 	Failed    Status = "failed"
@@ -32,7 +33,7 @@ const (
 
 // Statuses lists every [Status], as text.
 func Statuses() []string {
-	return []string{string(Active), string(Done), string(Failed), string(Errored), string(Cancelled)}
+	return []string{string(Queued), string(Active), string(Done), string(Failed), string(Errored), string(Cancelled)}
 }
 
 // Snapshot is all that a run needs to go on. Nothing changes one once it is made.

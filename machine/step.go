@@ -94,6 +94,7 @@ func (st *step) conclude(err error) (*Snapshot, Work) {
 	}
 	answered := st.release(next.Status == Active)
 	next.saved = saved{Run: st.before.saved.Run, Invoked: st.invoked, Timed: st.timed, Shared: st.shared, Root: st.root.save(), Ending: st.ending}
+	next.saved.Filing = st.before.saved.Filing
 	var live []Invocation
 	if next.Status == Active {
 		live = st.root.invocations(nil)

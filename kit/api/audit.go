@@ -62,6 +62,8 @@ type AuditEntry struct {
 	Environment string `json:"environment,omitempty"`
 	// Force is set for a cancel that allowed no cleanup.
 	Force bool `json:"force,omitempty"`
+	// DisplacedBy is the run whose start, under overlap: cancel, caused a cancel.
+	DisplacedBy string `json:"displacedBy,omitempty"`
 
 	// Meta is what the Gate showed. Payload is an answer's fields, or a start's input.
 	Meta    json.RawMessage `json:"meta,omitempty"`

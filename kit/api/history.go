@@ -30,6 +30,8 @@ const (
 	CauseLook    = "look"
 	CauseRetry   = "retry"
 	CauseMigrate = "migrate"
+	// CauseBegin is a queued run that has got its slot.
+	CauseBegin = "begin"
 	// CauseRefusal is a delivery that a Gate heard and the run would not take. No state changes.
 	CauseRefusal = "refusal"
 )

@@ -46,6 +46,13 @@ func TestEachMistakeIsOneProblemAtItsPlace(t *testing.T) {
 	for _, tc := range [][2]string{
 		{"»", `the file holds no Machine; add initial and states`},
 		{"»iniital: a\nstates: {a: {}}", `unknown key "iniital"; did you mean "initial"?`},
+		{"labels: {»a=b: x}", `"a=b" cannot be a label's name`},
+		{"labels: {a: »[x]}", `expected a string, a number or a boolean`},
+		{"labels: {a: »''}", `this has no value`},
+		{"labels: {a: '{{ »context.n }}'}", `unknown name "context"`},
+		{"concurrency: »1", `expected a mapping, found the number 1; write concurrency: {limit: 1}`},
+		{"concurrency: {limit: »0}", `limit must be from 1 to 1000`},
+		{"concurrency: {overlap: »qeue}", `unknown overlap "qeue"; did you mean "queue"?`},
 		{"initial: »aa\nstates: {a: {}}", `unknown initial state "aa"; did you mean "a"?`},
 		{"initial: a\nstates: {»a: {states: {b: {}}}}", `initial is missing; add initial: b`},
 		{"type: »parallle\nstates: {a: {}}", `unknown state type "parallle"; did you mean "parallel"?`},

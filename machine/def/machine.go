@@ -28,6 +28,9 @@ type Machine struct {
 	Hears       []Hearing
 	HasAgents   bool // whether it or a Machine below it has an Agent slot
 
+	Labels      map[string]*expr.Template
+	Concurrency *Concurrency // nil if its runs need no slot
+
 	Root      *State
 	States    []*State          // in document order
 	ByPath    map[string]*State // by State.Path

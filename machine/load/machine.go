@@ -23,7 +23,7 @@ type compiler struct {
 	delays  map[string]*expr.Template
 }
 
-var machineKeys = strings.Fields("input context events actors guards actions delays triggers")
+var machineKeys = strings.Fields("input context events actors guards actions delays triggers labels concurrency")
 
 func (l *Loader) compile(file string) *def.Machine {
 	m := &def.Machine{
@@ -49,6 +49,7 @@ func (l *Loader) compile(file string) *def.Machine {
 	c.events(f["events"])
 	c.actors(f["actors"])
 	c.triggers(root, f["triggers"])
+	c.filing(root, f)
 	c.named(f)
 	for _, s := range m.States {
 		c.defineState(s)

@@ -20,9 +20,9 @@ type expectation struct {
 }
 
 func (r reader) expect(n *source.Node) func(*player) error {
-	f := r.Fields(n, "status", "ending", "value", "context", "output", "fault", "gates", "requests", "agents")
+	f := r.Fields(n, "status", "ending", "value", "context", "output", "fault", "gates", "requests", "agents", "labels", "concurrencyKey")
 	if n.IsNull() || n.Kind == source.Mapping && len(n.Entries) == 0 {
-		r.Add(n.Pos, "this expect names nothing", "name status, ending, value, context, output, fault, gates, requests or agents")
+		r.Add(n.Pos, "this expect names nothing", "name status, ending, value, context, output, fault, gates, requests, agents, labels or concurrencyKey")
 	}
 	r.OneOf(f["status"], "status", append(machine.Statuses(), noRun)...)
 	r.OneOf(f["ending"], "ending", string(machine.Cancelled), string(machine.Errored), noRun)
@@ -37,6 +37,7 @@ func (r reader) expect(n *source.Node) func(*player) error {
 		r.Entries(entry.Value)
 	}
 	r.Texts(f["gates"])
+	r.Entries(f["labels"])
 	return expectation{fields: f, agents: r.expectAgents(f["agents"])}.check
 }
 
@@ -88,6 +89,7 @@ func (e expectation) check(p *player) error {
 	if part, ok := f["fault"].Text(); ok && (p.snapshot.Fault == "" || !strings.Contains(p.snapshot.Fault, part)) {
 		d.add("fault", part, p.snapshot.Fault)
 	}
+	d.compareFiling(f, p.snapshot)
 	d.compareSet("gates", f["gates"], addresses(live[slot.Party](p)))
 	for _, want := range e.agents {
 		d.compareAgent(p, want)

@@ -30,6 +30,7 @@ type player struct {
 	run      machine.Run
 	now      time.Time
 	started  time.Time
+	queued   bool                     // whether the run is to find no free slot
 	snapshot *machine.Snapshot        // nil until a trigger starts the run, in a scenario that begins with one
 	requests map[string]*slot.Request // by invocation id
 	heard    map[string]*hearing      // by the Agent's path
@@ -45,7 +46,7 @@ type player struct {
 
 func play(m *def.Machine, sc scenario) *source.Problem {
 	p := &player{m: m, now: startOfTime, requests: map[string]*slot.Request{}, triggered: map[string]machine.Run{}, heard: map[string]*hearing{}}
-	p.run = p.newRun(sc.id, sc.startedBy)
+	p.run, p.queued = p.newRun(sc.id, sc.startedBy), sc.queued
 	p.m = sc.under
 	at := sc.pos
 	if sc.input != nil {
@@ -80,13 +81,11 @@ func (p *player) newRun(id string, startedBy map[string]any) machine.Run {
 
 func (p *player) start(input any) error {
 	p.started = p.now
-	if err := p.commit(machine.Start(p.m, p.run, input, p.now)); err != nil {
+	queued, err := machine.Enqueue(p.m, p.run, input, p.now)
+	if err := p.commit(queued, machine.Work{}, err); err != nil || p.queued {
 		return err
 	}
-	if err := p.catchUp(); err != nil {
-		return err
-	}
-	return p.advance(0)
+	return p.begin()
 }
 
 func (p *player) status() machine.Status {

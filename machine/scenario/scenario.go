@@ -31,6 +31,7 @@ type scenario struct {
 	input     *source.Node
 	id        string
 	startedBy map[string]any
+	queued    bool // whether its run waits for a begin step
 	triggered bool // whether it begins with no run, which a delivery is to start
 	steps     []step
 }
@@ -109,9 +110,10 @@ func (r reader) file(root *source.Node) (scenarios []scenario) {
 func (r reader) scenario(n *source.Node) scenario {
 	f := r.Fields(n, "name", "input", "run", "steps")
 	r.Require(n, f, "name", "steps")
-	run := r.Fields(f["run"], "id", "startedBy", "under")
+	run := r.Fields(f["run"], "id", "startedBy", "queued", "under")
 	r.m = r.under(run["under"])
 	sc := scenario{pos: n.Pos, under: r.m, input: f["input"], id: defaultRunID, startedBy: r.caller(run["startedBy"])}
+	sc.queued = r.queued(run["queued"])
 	sc.name, _ = r.Text(f["name"])
 	if id, ok := r.Text(run["id"]); ok {
 		sc.id = id
@@ -143,7 +145,7 @@ func (r reader) scenario(n *source.Node) scenario {
 
 func (r reader) verbs() map[string]func(*source.Node) func(*player) error {
 	return map[string]func(*source.Node) func(*player) error{
-		"answer": r.answer, "deliver": r.deliver, "look": r.look, "pick": r.pick, "fault": r.fault,
+		"answer": r.answer, "deliver": r.deliver, "look": r.look, "pick": r.pick, "fault": r.fault, "begin": r.begin,
 		"settle": r.settle, "cancel": r.cancel, "defect": r.defect, "retry": r.retry, "migrate": r.migrate, "advance": r.advance, "expect": r.expect,
 	}
 }

@@ -16,6 +16,9 @@ import (
 type Filter struct {
 	Workflow, Status, Since, Cursor string
 	Limit                           int
+	// These narrow only runs. Each label is name=value.
+	Labels  []string
+	Outcome string
 	// These narrow only the audit log.
 	Caller, Run, Act, Until string
 }
@@ -24,11 +27,14 @@ func (f Filter) query() url.Values {
 	query := url.Values{}
 	for name, value := range map[string]string{
 		"workflow": f.Workflow, "status": f.Status, "since": f.Since, "cursor": f.Cursor,
-		"caller": f.Caller, "run": f.Run, "act": f.Act, "until": f.Until,
+		"caller": f.Caller, "run": f.Run, "act": f.Act, "until": f.Until, "outcome": f.Outcome,
 	} {
 		if value != "" {
 			query.Set(name, value)
 		}
+	}
+	for _, label := range f.Labels {
+		query.Add("label", label)
 	}
 	if f.Limit > 0 {
 		query.Set("limit", strconv.Itoa(f.Limit))

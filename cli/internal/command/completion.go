@@ -86,7 +86,7 @@ func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
 
 // completeFlags gives each flag of cmd its completion. A flag means the same in every verb.
 func completeFlags(cmd *cobra.Command, r *remote) {
-	statuses := []string{"live", "ended", "all", api.StatusDone, api.StatusFailed, api.StatusError, api.StatusCancelled}
+	statuses := []string{"live", "ended", "all", api.StatusQueued, api.StatusActive, api.StatusDone, api.StatusFailed, api.StatusError, api.StatusCancelled}
 	byName := map[string]cobra.CompletionFunc{
 		"workflow": r.completer(workflowNames),
 		"gate":     r.completer(gateAddresses),
@@ -95,6 +95,7 @@ func completeFlags(cmd *cobra.Command, r *remote) {
 		"act":      cobra.FixedCompletions(api.Acts, cobra.ShellCompDirectiveNoFileComp),
 		"format":   cobra.FixedCompletions(exportFormats, cobra.ShellCompDirectiveNoFileComp),
 		"run":      r.completer(runIDs("all")),
+		"outcome":  cobra.FixedCompletions([]string{"unknown"}, cobra.ShellCompDirectiveNoFileComp),
 		"status":   cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp),
 	}
 	cmd.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,11 +19,13 @@ func newRuns() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "runs",
 		Short:   "List runs, newest first",
-		Example: "  jr2 runs --status failed,error --since 7d",
+		Example: "  jr2 runs --status failed,error --since 7d\n  jr2 runs --label pr=123\n  jr2 runs --outcome unknown",
 		Args:    takes(),
 	}
-	cmd.Flags().StringVar(&filter.Status, "status", "", "live (the default), ended, all, or a comma-separated `list` of statuses")
+	cmd.Flags().StringVar(&filter.Status, "status", "", "live, ended, all, or a comma-separated `list` of statuses (default: live, or all in a search)")
 	cmd.Flags().StringVar(&filter.Since, "since", "", "only runs started since this `time`, such as 7d or 2026-01-31T00:00:00Z")
+	bindLabels(cmd, &filter.Labels, "search for runs with the label `name=value`; repeat it to ask for several")
+	cmd.Flags().StringVar(&filter.Outcome, "outcome", "", "`unknown` searches for runs with an Effect that may or may not have gone out")
 	bindPage(cmd, &filter)
 	return r.verb(cmd, func(ctx context.Context, _ []string) error {
 		page, err := r.client.Runs(ctx, filter)
@@ -30,7 +33,7 @@ func newRuns() *cobra.Command {
 			return err
 		}
 		empty := "No run matches."
-		if filter.Status == "" {
+		if filter.Status == "" && filter.Outcome == "" && len(filter.Labels) == 0 {
 			empty = "No live run. Add --status all for those that have ended."
 		}
 		r.showPage(page.Raw, len(page.Value.Runs), page.Value.Next, empty, func() { r.out.Runs(page.Value.Runs) })
@@ -50,6 +53,17 @@ func bindLimit(cmd *cobra.Command, filter *client.Filter) {
 		if filter.Limit, err = strconv.Atoi(text); err != nil || filter.Limit < 1 {
 			return errors.New("give a whole number from 1")
 		}
+		return nil
+	})
+}
+
+// bindLabels refuses a label with no value, which is likely a shell variable that was never set.
+func bindLabels(cmd *cobra.Command, labels *[]string, usage string) {
+	cmd.Flags().Func("label", usage, func(label string) error {
+		if name, text, _ := strings.Cut(label, "="); name == "" || text == "" {
+			return errors.New("write name=value, such as pr=123")
+		}
+		*labels = append(*labels, label)
 		return nil
 	})
 }

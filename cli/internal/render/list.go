@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"jr2.local/kit/api"
@@ -15,18 +16,27 @@ const cellWidth = 60
 
 // Runs writes a table of runs.
 func (p *Printer) Runs(runs []api.Summary) {
+	head := "RUN,WORKFLOW,STATUS,STARTED,BY,DETAIL"
+	labelled := slices.ContainsFunc(runs, func(run api.Summary) bool { return len(run.Labels) > 0 })
+	if labelled {
+		head += ",LABELS"
+	}
 	var rows [][]span
 	for _, run := range runs {
 		detail := plain(clip(run.Reason, cellWidth))
 		if run.OpenGates > 0 {
 			detail = yellow(count(run.OpenGates, "open Gate"))
 		}
-		rows = append(rows, []span{
+		row := []span{
 			plain(run.RunID), bold(run.Workflow), status(run.Status),
 			plain(ago(run.StartedAt)), plain(clip(who(run.StartedBy.Record), cellWidth)), detail,
-		})
+		}
+		if labelled {
+			row = append(row, plain(clip(labels(run.Labels), cellWidth)))
+		}
+		rows = append(rows, row)
 	}
-	p.table("RUN,WORKFLOW,STATUS,STARTED,BY,DETAIL", rows)
+	p.table(head, rows)
 }
 
 // Gates writes a table of open Gates.

@@ -21,6 +21,7 @@ func (p *Printer) Run(run api.RunStatus) {
 	if run.Detail == nil {
 		return
 	}
+	p.filing(run.Detail)
 	p.field("Started", plain(moment(run.StartedAt)+" by "+who(run.StartedBy.Record)))
 	if !run.EndedAt.IsZero() {
 		ended := moment(run.EndedAt)

@@ -66,7 +66,12 @@ func describe(step api.Step) (words []span, payload any) {
 	_ = json.Unmarshal(fields["type"], &name)
 	delete(fields, "type")
 	switch step.Cause {
+	case api.CauseBegin:
+		return []span{bold("got its slot")}, nil
 	case api.CauseStart:
+		if step.Status == api.StatusQueued {
+			return []span{bold("queued")}, fields["input"]
+		}
 		return []span{bold("started")}, fields["input"]
 	case api.CauseTimer:
 		return []span{plain("timer "), bold(strings.TrimPrefix(name, "after.")), plain(" fired")}, nil

@@ -17,6 +17,7 @@ import (
 	"jr2.local/runhost/internal/epoch"
 	"jr2.local/runhost/internal/feed"
 	"jr2.local/runhost/internal/gate"
+	"jr2.local/runhost/internal/line"
 	"jr2.local/runhost/internal/look"
 	"jr2.local/runhost/internal/repair"
 	"jr2.local/runhost/internal/run"
@@ -31,6 +32,7 @@ var (
 	timersAtOnce     = work.Size{All: 1024, Lane: 256}
 	effectsAtOnce    = work.Size{All: 10_000, Lane: 1000}
 	deliveriesAtOnce = work.Size{All: 256, Lane: 64}
+	linesAtOnce      = work.Size{All: 128, Lane: 32}
 	looksAtOnce      = work.Size{All: 512, Lane: 128}
 )
 
@@ -66,6 +68,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		Timers:  work.NewQueue(st, "timer", timersAtOnce),
 		Effects: work.NewQueue(st, "effect", effectsAtOnce),
 		Looks:   work.NewQueue(st, "look", looksAtOnce),
+		Lines:   work.NewQueue(st, "line", linesAtOnce),
 		Turns:   work.NewQueue(st, "turn", work.Size{}), // Harnesses work on these.
 		Locks:   step.NewLocks(),
 		Recent:  step.NewRecent(s),
@@ -85,6 +88,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	// Last, since these step runs at once, and the parts above have hooks in the writer.
 	writer.Timers.Serve(s, writer.FireTimers)
 	writer.Effects.Serve(s, ledger.TakeOver)
+	writer.Lines.Serve(s, line.Usher{Writer: writer}.Advance)
 	writer.Looks.Serve(s, look.Looker{Ledger: ledger}.Look)
 	return nil
 }

@@ -37,6 +37,9 @@ func (c *Catalog) publish(ctx context.Context, p api.Publication) (api.Published
 		if answer.Unchanged, err = makeCurrent(ctx, q, p); answer.Unchanged || err != nil {
 			return err
 		}
+		if err := q.WakeLines(ctx); err != nil { // A concurrency limit may have risen.
+			return err
+		}
 		return q.InsertAudit(ctx, store.AuditColumns(audit.Row(entry)))
 	})
 	if err != nil {

@@ -60,7 +60,7 @@ func (f *fanIn) start(ctx context.Context, b *batch, workflow string, start trig
 	d, err := f.Begin(ctx, f.current, step.Start{
 		Workflow: workflow, Input: start.Input, Key: key, By: api.Starter{Kind: "caller", Record: f.sender}, Delivery: f.row.Delivery,
 	})
-	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusBadRequest {
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status < http.StatusInternalServerError {
 		result.Verdict, result.Run, result.Reason = api.VerdictSkipped, "", fmt.Sprintf("%.500s", refusal.Message)
 		return result, nil
 	} else if err != nil {

@@ -21,9 +21,11 @@ const maxResolved = 10
 
 var (
 	ended = []string{api.StatusDone, api.StatusFailed, api.StatusError, api.StatusCancelled}
-	all   = append([]string{api.StatusActive}, ended...)
+	live  = []string{api.StatusQueued, api.StatusActive}
+	// Statuses lists every status of a run.
+	Statuses = slices.Concat(live, ended)
 	// A run holds its Assembly as data, so none is ever lost or drifted.
-	statusGroups = map[string][]string{"": {api.StatusActive}, "live": {api.StatusActive}, "ended": ended, "all": all, "lost": {}, "drifted": {}}
+	statusGroups = map[string][]string{"": live, "live": live, "ended": ended, "all": Statuses, "lost": {}, "drifted": {}}
 )
 
 func (rs Runs) list(r *service.Request) (api.RunList, error) {
@@ -32,17 +34,30 @@ func (rs Runs) list(r *service.Request) (api.RunList, error) {
 	if err != nil {
 		return list, err
 	}
-	rows, err := rs.Store.ListRuns(r.Context(), query)
+	search, err := readSearch(r)
+	if err != nil {
+		return list, err
+	}
+	// Whoever searches is looking for particular runs, which may well have ended.
+	if search.any() && r.URL.Query().Get("status") == "" {
+		query.Statuses = Statuses
+	}
+	rows, err := rs.find(r.Context(), search, query)
 	if err != nil {
 		return list, err
 	}
 	rows, list.Next = page.Cut(rows, query.Page-1, func(row db.ListRunsRow) page.Cursor {
 		return page.Cursor{At: row.StartedAt, ID: row.ID.String()}
 	})
+	labels, err := rs.labelsOf(r.Context(), rows)
+	if err != nil {
+		return list, err
+	}
 	for _, row := range rows {
 		summary := api.Summary{
 			RunID: row.ID.String(), Workflow: row.Workflow, Status: row.Status, Reason: string(row.Reason),
 			StartedAt: row.StartedAt.UTC(), EndedAt: endedAt(row.EndedAt), Assembly: row.Assembly, OpenGates: row.OpenGates,
+			Labels: labels[row.ID],
 		}
 		if err := json.Unmarshal(row.StartedBy, &summary.StartedBy); err != nil {
 			return list, fmt.Errorf("read who started run %s: %w", row.ID, err)
@@ -81,10 +96,10 @@ func (rs Runs) readListQuery(r *service.Request) (query db.ListRunsParams, err e
 func readStatuses(list string) (statuses []string, err error) {
 	for name := range strings.SplitSeq(list, ",") {
 		group, ok := statusGroups[name]
-		if slices.Contains(all, name) {
+		if slices.Contains(Statuses, name) {
 			group = []string{name}
 		} else if !ok {
-			return nil, api.Errorf(http.StatusBadRequest, "status %q is none of live, ended, all, %s", name, strings.Join(all, ", "))
+			return nil, api.Errorf(http.StatusBadRequest, "status %q is none of live, ended, all, %s", name, strings.Join(Statuses, ", "))
 		}
 		statuses = append(statuses, group...)
 	}

@@ -36,6 +36,9 @@ func Mount(s *service.Service, w *step.Writer) Runs {
 	store.Sweep(s, "runs", func(ctx context.Context, page int64) (int64, error) {
 		return w.Store.DeleteEndedRuns(ctx, w.Store.Now().Add(-w.Settings.Get().Retain()), page)
 	})
+	store.Sweep(s, "labels", func(ctx context.Context, page int64) (int64, error) {
+		return w.Store.DeleteExpiredLabels(ctx, w.Store.Now().Add(-w.Settings.Get().AuditRetain()), page)
+	})
 	return runs
 }
 
@@ -44,18 +47,18 @@ func (rs Runs) start(w http.ResponseWriter, r *service.Request) error {
 	if err != nil {
 		return err
 	}
-	existing, err := rs.Start(r.Context(), step.Start{
+	started, err := rs.Start(r.Context(), step.Start{
 		Workflow: r.Var("workflow"), Input: input, Key: key, By: api.Starter{Kind: "caller", Record: r.Caller.Record},
 	})
 	if err != nil {
 		return err
 	}
-	status, id := http.StatusCreated, key.ID.String()
-	if existing {
+	status := http.StatusCreated
+	if started.Existing {
 		status = http.StatusOK
 	}
-	w.Header().Set("Location", api.GetRun.URL(id))
-	return service.WriteJSON(w, status, api.Started{RunID: id, InstanceID: id, Existing: existing})
+	w.Header().Set("Location", api.GetRun.URL(started.RunID))
+	return service.WriteJSON(w, status, started)
 }
 
 func (rs Runs) cancel(r *service.Request) (api.Moved, error) {
@@ -82,7 +85,7 @@ func (rs Runs) cancel(r *service.Request) (api.Moved, error) {
 			switch d.Status {
 			case api.StatusCancelled:
 				return nil
-			case api.StatusActive:
+			case api.StatusQueued, api.StatusActive:
 				if d.State.Ending() != "" && !force {
 					return nil
 				}

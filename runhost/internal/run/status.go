@@ -45,7 +45,7 @@ func (rs Runs) Detail(ctx context.Context, run *step.Run) (*api.Detail, error) {
 	detail := &api.Detail{
 		InstanceID: run.Info.ID, Assembly: run.Assembly, Context: step.JSON(run.State.View(run.Machine).Context),
 		Fault: run.State.Fault, Reason: string(run.Reason),
-		StartedAt: run.StartedAt.UTC(), EndedAt: endedAt(run.EndedAt), StartedBy: run.Starter,
+		StartedAt: run.StartedAt.UTC(), EndedAt: endedAt(run.EndedAt), StartedBy: run.Starter, Labels: run.State.Labels(),
 	}
 	if run.State.Output != nil {
 		detail.Output = step.JSON(run.State.Output)
@@ -55,6 +55,9 @@ func (rs Runs) Detail(ctx context.Context, run *step.Run) (*api.Detail, error) {
 		if detail.CancelledBy, err = rs.canceller(ctx, run); err != nil {
 			return nil, err
 		}
+	}
+	if detail.Concurrency, err = rs.concurrency(ctx, run); err != nil {
+		return nil, err
 	}
 	if detail.Answers, err = rs.answers(ctx, run); err != nil {
 		return nil, err

@@ -35,6 +35,7 @@ type Draft struct {
 	writer   *Writer
 	trace    string
 	base     int64
+	was      string // the status at base
 	deadline time.Time
 	opened   []machine.Invocation
 	toWake   []string
@@ -81,7 +82,7 @@ func (w *Writer) newDraft(ctx context.Context, run *Run) *Draft {
 	if now.Before(run.SteppedAt) {
 		now = run.SteppedAt
 	}
-	return &Draft{Run: run, Now: now, Key: NewKey(), writer: w, trace: Traceparent(ctx), base: run.Version}
+	return &Draft{Run: run, Now: now, Key: NewKey(), writer: w, trace: Traceparent(ctx), base: run.Version, was: run.Status}
 }
 
 // Stepped reports whether there is anything to commit.

@@ -25,16 +25,17 @@ type Start struct {
 	Delivery string
 }
 
-// Start commits a run's first step under the current Assembly. existing reports that an earlier
-// request with the same Key did so.
-func (w *Writer) Start(ctx context.Context, start Start) (existing bool, err error) {
+// Start commits a run's first step under the current Assembly. If an earlier request with the
+// same Key did so, it answers as that one did, with Existing.
+func (w *Writer) Start(ctx context.Context, start Start) (started api.Started, err error) {
+	started.RunID, started.InstanceID = start.Key.ID.String(), start.Key.ID.String()
 	ctx, span := tracer.Start(ctx, "step")
 	defer span.End()
-	ctx = service.WithRun(ctx, start.Key.ID.String())
+	ctx = service.WithRun(ctx, started.RunID)
 
 	unlock, err := w.Lock(ctx, start.Key.ID)
 	if err != nil {
-		return false, err
+		return started, err
 	}
 	defer unlock()
 
@@ -42,34 +43,35 @@ func (w *Writer) Start(ctx context.Context, start Start) (existing bool, err err
 	// Whatever goes wrong with that guess is settled below, against what Postgres holds.
 	var guess error
 	if latest := w.Catalog.Latest(); latest != nil {
-		if guess = w.startUnder(ctx, latest, start); guess == nil {
-			return false, nil
+		if started.Queued, guess = w.startUnder(ctx, latest, start); guess == nil {
+			return started, nil
 		}
 	}
 	err = store.Retry(ctx, func(doubt bool) error {
 		if errors.Is(guess, store.ErrDoubt) && !doubt {
 			return guess
 		}
-		_, taken, err := w.Find(ctx, start.Key.ID, start.Key)
+		first, taken, err := w.Find(ctx, start.Key.ID, start.Key)
 		if taken || err != nil {
-			existing = !doubt
+			started.Existing, started.Queued = !doubt, first.Status == api.StatusQueued
 			return err
 		}
 		current, err := w.Catalog.Current(ctx)
 		if err != nil {
 			return err
 		}
-		return w.startUnder(ctx, current, start)
+		started.Queued, err = w.startUnder(ctx, current, start)
+		return err
 	})
-	return existing, err
+	return started, err
 }
 
-func (w *Writer) startUnder(ctx context.Context, a *assembly.Assembly, start Start) error {
+func (w *Writer) startUnder(ctx context.Context, a *assembly.Assembly, start Start) (queued bool, err error) {
 	d, err := w.Begin(ctx, a, start)
 	if err != nil {
-		return err
+		return false, err
 	}
-	return w.Commit(ctx, store.Change{}, d)
+	return d.Status == api.StatusQueued, w.Commit(ctx, store.Change{}, d)
 }
 
 // Begin returns the draft of a run's first step. Its commit fails unless a is still current.
@@ -85,10 +87,11 @@ func (w *Writer) Begin(ctx context.Context, a *assembly.Assembly, start Start) (
 
 	d := w.newDraft(ctx, run)
 	d.Key, d.Trace, d.StartedAt = start.Key, d.trace, d.Now
-	first, todo, err := machine.Start(d.Machine, d.Info, start.Input, d.Now)
-	if bad, ok := errors.AsType[*machine.InputError](err); ok {
-		return nil, api.Errorf(http.StatusBadRequest, "%v", bad)
-	} else if err != nil {
+	if d.State, err = machine.Enqueue(d.Machine, d.Info, start.Input, d.Now); err != nil {
+		return nil, api.Errorf(http.StatusBadRequest, "%v", err)
+	}
+	first, todo, err := d.arrive(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return d, d.take(Move{

@@ -50,6 +50,7 @@ type Writer struct {
 	Effects  *work.Queue
 	Turns    *work.Queue
 	Looks    *work.Queue
+	Lines    *work.Queue
 	// Opened may step a draft further before it commits, for the Gates that it has opened.
 	Opened func(context.Context, *Draft) error
 	// Send begins an Effect whose intent this replica has just committed.
@@ -178,6 +179,9 @@ func (w *Writer) Commit(ctx context.Context, others store.Change, drafts ...*Dra
 		if err := w.Opened(ctx, d); err != nil {
 			return err
 		}
+		if err := d.followStatus(ctx); err != nil {
+			return err
+		}
 		if err := d.seal(); err != nil {
 			return err
 		}
@@ -207,7 +211,7 @@ func (w *Writer) committed(ctx context.Context, d *Draft) {
 		}
 	}
 	for _, row := range slices.Concat(d.change.Scheduled, d.change.Woken) {
-		for _, queue := range []*work.Queue{w.Timers, w.Effects, w.Looks, w.Turns} {
+		for _, queue := range []*work.Queue{w.Timers, w.Effects, w.Looks, w.Lines, w.Turns} {
 			queue.Expect(row)
 		}
 	}

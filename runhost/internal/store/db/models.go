@@ -59,6 +59,12 @@ type Delivery struct {
 	Payload    []byte
 }
 
+type Doubt struct {
+	RunID     uuid.UUID
+	Workflow  string
+	StartedAt time.Time
+}
+
 type Effect struct {
 	ID         string
 	RunID      uuid.UUID
@@ -115,6 +121,14 @@ type Instance struct {
 	Assembly  string
 }
 
+type Label struct {
+	RunID     uuid.UUID
+	Label     []byte
+	Workflow  string
+	Status    string
+	StartedAt time.Time
+}
+
 type Mail struct {
 	Listener string
 	Key      []byte
@@ -159,6 +173,16 @@ type Run struct {
 	Trace     string
 	Reason    []byte
 	Snapshot  []byte
+}
+
+type Slot struct {
+	RunID     uuid.UUID
+	Line      string
+	Place     int64
+	Workflow  string
+	Held      bool
+	OwnLimit  int64
+	Displaces bool
 }
 
 type Step struct {

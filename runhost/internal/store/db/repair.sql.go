@@ -60,9 +60,13 @@ func (q *Queries) ListMoves(ctx context.Context, runID uuid.UUID) ([]ListMovesRo
 }
 
 const liveRunsAfter = `-- name: LiveRunsAfter :many
-SELECT id, assembly, started_at FROM runs
-WHERE workflow = $1::text AND status = 'active' AND (started_at, id) > ($2::timestamptz, $3::uuid)
-ORDER BY started_at, id
+SELECT r.id, r.assembly, r.started_at FROM (VALUES ('queued'), ('active')) live (status) CROSS JOIN LATERAL (
+    SELECT id, assembly, started_at FROM runs
+    WHERE workflow = $1::text AND runs.status = live.status AND (started_at, id) > ($2::timestamptz, $3::uuid)
+    ORDER BY started_at, id
+    LIMIT $4::bigint
+) r
+ORDER BY r.started_at, r.id
 LIMIT $4::bigint
 `
 

@@ -22,6 +22,8 @@ WITH old AS (
 old_steps AS (DELETE FROM steps WHERE run_id IN (SELECT id FROM old)),
 old_effects AS (DELETE FROM effects WHERE run_id IN (SELECT id FROM old)),
 old_moves AS (DELETE FROM moves WHERE run_id IN (SELECT id FROM old)),
+old_labels AS (UPDATE labels SET status = 'expired' WHERE run_id IN (SELECT id FROM old)),
+old_doubts AS (DELETE FROM doubts WHERE run_id IN (SELECT id FROM old)),
 old_takes AS (DELETE FROM takes WHERE run_id IN (SELECT id FROM old)),
 old_turns AS (DELETE FROM turns WHERE run_id IN (SELECT id FROM old)),
 old_messages AS (DELETE FROM messages WHERE run_id IN (SELECT id FROM old)),
@@ -177,9 +179,13 @@ func (q *Queries) ListRuns(ctx context.Context, arg ListRunsParams) ([]ListRunsR
 const liveRunStates = `-- name: LiveRunStates :many
 SELECT r.id, s.record
 FROM (
-    SELECT id, version, started_at FROM runs
-    WHERE runs.workflow = $1::text AND runs.status = 'active'
-    ORDER BY runs.started_at DESC, runs.id DESC
+    SELECT newest.id, newest.version, newest.started_at FROM (VALUES ('queued'), ('active')) live (status) CROSS JOIN LATERAL (
+        SELECT id, version, started_at FROM runs
+        WHERE runs.workflow = $1::text AND runs.status = live.status
+        ORDER BY runs.started_at DESC, runs.id DESC
+        LIMIT $2::bigint
+    ) newest
+    ORDER BY newest.started_at DESC, newest.id DESC
     LIMIT $2::bigint
 ) r
 JOIN steps s ON s.run_id = r.id AND s.seq = r.version

@@ -10,9 +10,13 @@ UPDATE gates SET listener = @listener, key = @key WHERE opening = @opening;
 SELECT seq, assembly FROM moves WHERE run_id = @run_id ORDER BY seq;
 
 -- name: LiveRunsAfter :many
-SELECT id, assembly, started_at FROM runs
-WHERE workflow = @workflow::text AND status = 'active' AND (started_at, id) > (@after_at::timestamptz, @after_id::uuid)
-ORDER BY started_at, id
+SELECT r.id, r.assembly, r.started_at FROM (VALUES ('queued'), ('active')) live (status) CROSS JOIN LATERAL (
+    SELECT id, assembly, started_at FROM runs
+    WHERE workflow = @workflow::text AND runs.status = live.status AND (started_at, id) > (@after_at::timestamptz, @after_id::uuid)
+    ORDER BY started_at, id
+    LIMIT @page::bigint
+) r
+ORDER BY r.started_at, r.id
 LIMIT @page::bigint;
 
 -- name: LastCancel :one

@@ -57,6 +57,10 @@ var statuses = map[string][len(credentials)]int{
 	"GET /gates/{opening}":                 {401, 401, 401, 403, 404, 404, 200, 200},
 	"POST /runs/{run}/gates/{gate}/events": {401, 401, 401, 403, 403, 403, 200, 200},
 
+	// The run is live, so a Caller that is let in erases nothing.
+	"POST /runs/{run}/purge": {401, 401, 401, 403, 403, 403, 403, 409},
+	"POST /runs/purge":       {401, 401, 401, 403, 403, 403, 403, 200},
+
 	// merger has no Agent, so a Caller that is let in finds none.
 	"GET /runs/{run}/agents":                              {401, 401, 401, 403, 403, 403, 200, 200},
 	"POST /runs/{run}/steering":                           {401, 401, 401, 403, 403, 403, 409, 409},
@@ -107,7 +111,7 @@ func (w *world) try(c system.Client, route *api.Route, run string) int {
 	}
 	body := map[*api.Route]string{
 		api.AnswerGate: `{"type": "approve"}`, api.CancelRun: `{"type": "CANCEL"}`, api.PostDelivery: "{}",
-		api.SteerAgent: `{"agent": "none", "text": "Hello."}`,
+		api.SteerAgent: `{"agent": "none", "text": "Hello."}`, api.PurgeRuns: `{"labels": ["customer=42"]}`,
 	}[route]
 	status, err := c.Status(w.t.Context(), route.Method, path, body)
 	check(w.t, err)

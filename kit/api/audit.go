@@ -19,12 +19,13 @@ const (
 	ActReplay  = "replay"
 	ActRetry   = "retry"
 	ActMigrate = "migrate"
+	ActPurge   = "purge"
 	ActEpoch   = "epoch"
 	ActResume  = "resume"
 )
 
 // Acts lists them.
-var Acts = []string{ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay, ActRetry, ActMigrate, ActEpoch, ActResume}
+var Acts = []string{ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay, ActRetry, ActMigrate, ActPurge, ActEpoch, ActResume}
 
 // AuditLog answers GET /audit. Next is the cursor of the following page.
 type AuditLog struct {
@@ -64,7 +65,11 @@ type AuditEntry struct {
 	Force bool `json:"force,omitempty"`
 	// DisplacedBy is the run whose start, under overlap: cancel, caused a cancel.
 	DisplacedBy string `json:"displacedBy,omitempty"`
+	// LabelNames has the names, and never the values, of the labels by which a purge found its run.
+	LabelNames []string `json:"labelNames,omitempty"`
 
+	// Erased says that a purge has removed the entry's Reason, Meta and Payload.
+	Erased bool `json:"erased,omitempty"`
 	// Meta is what the Gate showed. Payload is an answer's fields, or a start's input.
 	Meta    json.RawMessage `json:"meta,omitempty"`
 	Payload json.RawMessage `json:"payload,omitempty"`

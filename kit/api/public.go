@@ -199,6 +199,16 @@ var (
 		Summary: "Give a run that ended as error its failed event again",
 		Body:    Retry{}, Answer: Moved{}, Repeatable: true, Conflict: "The run is no error, or cannot be retried safely",
 	})
+	PurgeRun = add(Route{
+		Method: "POST", Path: "/runs/{run}/purge", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
+		Summary: "Erase an ended run",
+		Body:    Purge{}, Answer: Purged{}, Conflict: "The run has not ended",
+	})
+	PurgeRuns = add(Route{
+		Method: "POST", Path: "/runs/purge", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
+		Summary: "Erase a page of the ended runs that have some labels",
+		Body:    PurgeByLabel{}, Answer: Purged{}, Query: []Param{cursorParam},
+	})
 	MigrateRuns = add(Route{
 		Method: "POST", Path: "/workflows/{workflow}/migrate", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
 		Summary: "Move a page of live runs to the current Assembly",
@@ -288,6 +298,6 @@ var (
 	ReplayDelivery = add(Route{
 		Method: "POST", Path: "/hooks/{hook}/deliveries/{delivery}/replay", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
 		Summary: "Send a logged delivery through the handlers again",
-		Answer:  Outcome{}, Conflict: "The Hook is gone, or is of another kind now",
+		Answer:  Outcome{}, Conflict: "The Hook is gone or is of another kind now, or the delivery was purged",
 	})
 )

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"time"
 )
@@ -42,6 +43,16 @@ func TestRedis(t T) *TestServer {
 
 // SharedPostgres starts a Postgres for a TestMain, which must Close it. Its user may create databases.
 func SharedPostgres() (*TestServer, error) { return startTemporary(Postgres) }
+
+// PgDump returns the SQL that pg_dump writes for the database at url.
+func PgDump(ctx context.Context, url string) (string, error) {
+	bin, err := findPostgres("", "")
+	if err != nil {
+		return "", err
+	}
+	dump, err := exec.CommandContext(ctx, filepath.Join(bin, "pg_dump"), url).Output()
+	return string(dump), err
+}
 
 func startForTest(t T, prepare func(string, *Port) (*Server, error)) *TestServer {
 	t.Helper()

@@ -29,7 +29,7 @@ func authorVerbs() []*cobra.Command {
 func clientVerbs() []*cobra.Command {
 	return []*cobra.Command{
 		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newCancel(), newSteer(), newLogs(),
-		newRetry(), newMigrate(),
+		newRetry(), newMigrate(), newPurge(),
 		newWorkflows(), newHooks(), newAudit(), newEpoch(), newLogin(), newLogout(), newWhoami(),
 	}
 }

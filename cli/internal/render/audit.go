@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"jr2.local/kit/api"
 )
@@ -36,6 +37,10 @@ func object(entry api.AuditEntry) string {
 		return "with no cleanup"
 	case (entry.Act == api.ActMigrate || entry.Act == api.ActRetry) && entry.Assembly != "":
 		return "under Assembly " + shortHash(entry.Assembly)
+	case entry.DisplacedBy != "":
+		return "displaced by " + entry.DisplacedBy
+	case len(entry.LabelNames) > 0:
+		return "by label " + strings.Join(entry.LabelNames, ", ")
 	case entry.Tool != "":
 		return entry.Tool + " of " + entry.Server
 	case entry.Agent != "":

@@ -5,15 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"jr2.local/e2e/system"
 )
-
-// The deliveries go to the first fewGates runs at both levels.
-const fewGates, manyGates = 100, 100_000
-
-const maxSlowdown = 2
 
 var delivery = workload{
 	name:    "delivery",
@@ -49,30 +42,14 @@ func compareDeliveries(ctx context.Context, duration time.Duration) error {
 		if err != nil {
 			return err
 		}
-		few, err := measure(ctx, s, once, 1, duration)
-		if err != nil {
-			return err
-		}
-		if err := cloneRuns(ctx, s); err != nil {
-			return err
-		}
-		many, err := measure(ctx, s, once, 1, duration)
-		if err != nil {
-			return err
-		}
-		few.label, many.label = fmt.Sprint(fewGates, " open Gates"), fmt.Sprint(manyGates, " open Gates")
-		err = reportAdded([]result{few, many})
-		if ratio := many.percentile(50) / few.percentile(50); ratio > maxSlowdown {
-			return fmt.Errorf("a delivery takes %.2f times as long with the many Gates, and the bound is %d", ratio, maxSlowdown)
-		}
-		return err
+		return compareSizes(ctx, s, once, duration, "open Gates", cloneGates)
 	})
 }
 
 // openGates starts the first runs, and returns a function that sends the next of them a review.
 func openGates(ctx context.Context, s *system.System) (func(context.Context) error, error) {
 	operator, err := s.As(ctx, "instance")
-	for pr := 0; pr < fewGates && err == nil; pr++ {
+	for pr := 0; pr < fewRuns && err == nil; pr++ {
 		_, err = operator.Start(ctx, "review", fmt.Sprintf(`{"pr": %d}`, pr))
 	}
 	sent := 0
@@ -80,7 +57,7 @@ func openGates(ctx context.Context, s *system.System) (func(context.Context) err
 		sent++
 		outcome, err := system.Client{URL: s.URL}.Deliver(ctx, system.GitHub{
 			Hook: "github", Secret: "the-hook-secret", Event: "pull_request_review", ID: fmt.Sprint(sent),
-			Payload: fmt.Sprintf(`{"action": "submitted", "review": {"id": %d}, "pull_request": {"number": %d}}`, sent, sent%fewGates),
+			Payload: fmt.Sprintf(`{"action": "submitted", "review": {"id": %d}, "pull_request": {"number": %d}}`, sent, sent%fewRuns),
 		})
 		if err == nil && len(outcome.Delivered) != 1 {
 			return fmt.Errorf("a review had the outcome %+v", outcome)
@@ -89,28 +66,12 @@ func openGates(ctx context.Context, s *system.System) (func(context.Context) err
 	}, err
 }
 
-// cloneRuns copies one run and its Gate under new ids and keys, which is far quicker than starting them.
-func cloneRuns(ctx context.Context, s *system.System) error {
-	url, err := s.DatabaseURL()
-	if err != nil {
-		return err
-	}
-	conn, err := pgx.Connect(ctx, url)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	added, err := conn.Exec(ctx, `
-		WITH ids AS (SELECT n, gen_random_uuid() AS id FROM generate_series($1::int, $2::int - 1) n),
-		new_runs AS (
-			INSERT INTO runs SELECT clone.* FROM ids, (SELECT runs FROM runs LIMIT 1) one,
-			jsonb_populate_record(one.runs, jsonb_build_object('id', ids.id)) clone
-		)
-		INSERT INTO gates SELECT clone.* FROM ids, (SELECT gates FROM gates LIMIT 1) one,
-		jsonb_populate_record(one.gates, jsonb_build_object('run_id', ids.id, 'opening', ids.id || '.1', 'key', sha256(n::text::bytea))) clone`,
-		fewGates, manyGates)
-	if err == nil && added.RowsAffected() != manyGates-fewGates {
-		return fmt.Errorf("only %d Gates were added", added.RowsAffected())
-	}
-	return err
-}
+// cloneGates copies one run and its Gate under new ids and keys.
+const cloneGates = `
+	WITH ids AS (SELECT n, gen_random_uuid() AS id FROM generate_series($1::int, $2::int - 1) n),
+	new_runs AS (
+		INSERT INTO runs SELECT clone.* FROM ids, (SELECT runs FROM runs LIMIT 1) one,
+		jsonb_populate_record(one.runs, jsonb_build_object('id', ids.id)) clone
+	)
+	INSERT INTO gates SELECT clone.* FROM ids, (SELECT gates FROM gates LIMIT 1) one,
+	jsonb_populate_record(one.gates, jsonb_build_object('run_id', ids.id, 'opening', ids.id || '.1', 'key', sha256(n::text::bytea))) clone`

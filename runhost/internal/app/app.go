@@ -19,6 +19,7 @@ import (
 	"jr2.local/runhost/internal/gate"
 	"jr2.local/runhost/internal/line"
 	"jr2.local/runhost/internal/look"
+	"jr2.local/runhost/internal/purge"
 	"jr2.local/runhost/internal/repair"
 	"jr2.local/runhost/internal/run"
 	"jr2.local/runhost/internal/step"
@@ -80,7 +81,9 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	work.Watch(s, writer.Timers, writer.Effects, writer.Looks, writer.Turns, door.Pending)
 
 	gate.Mount(s, writer)
-	feed.Mount(s, run.Mount(s, writer))
+	runs := run.Mount(s, writer)
+	feed.Mount(s, runs)
+	purge.Mount(s, runs)
 	door.Mount(s)
 	repair.Mount(s, writer)
 	turn.Mount(s, writer, log)

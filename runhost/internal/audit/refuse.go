@@ -31,6 +31,7 @@ var (
 	acts = map[*api.Route]string{
 		api.StartRun: api.ActStart, api.AnswerGate: api.ActAnswer, api.CancelRun: api.ActCancel,
 		api.RefusePublish: api.ActPublish, api.ReplayDelivery: api.ActReplay, api.SteerAgent: api.ActSteer,
+		api.PurgeRun: api.ActPurge, api.PurgeRuns: api.ActPurge,
 		api.RetryRun: api.ActRetry, api.MigrateRuns: api.ActMigrate,
 		api.BeginEpoch: api.ActEpoch, api.ResumeEpoch: api.ActResume,
 	}

@@ -121,6 +121,9 @@ func (f *fanIn) offer(ctx context.Context, b *batch, d *step.Draft, open machine
 	result := gate.Outcome{State: gate.Delivered, Event: move.Record.Type, Status: d.Status}
 	switch {
 	case errors.Is(refusal, errIgnored):
+		if f.names(d, open) {
+			d.Add(f.mention(d.ID))
+		}
 		return refusal
 	case refusal == nil:
 		b.outcome.Delivered = list(b, b.outcome.Delivered, api.Taken{
@@ -129,6 +132,7 @@ func (f *fanIn) offer(ctx context.Context, b *batch, d *step.Draft, open machine
 		return nil
 	}
 
+	d.Add(f.mention(d.ID))
 	result.State, result.Reason = gate.Refused, fmt.Sprintf("%.500s", refusal)
 	b.outcome.Refused = list(b, b.outcome.Refused, api.Refusal{
 		Run: d.Info.ID, Workflow: d.Workflow, Gate: open.Address, Event: result.Event, Reason: result.Reason,

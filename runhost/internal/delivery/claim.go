@@ -71,6 +71,7 @@ func (f *fanIn) record(line string, outcome api.Outcome, with store.Change) stor
 	change := insert(row)
 	change.Alone = len(row.Payload) > store.Large
 	change.Add(with)
+	change.Add(f.mention(existing(outcome)...))
 	change.Add(f.mail(row.At))
 	return change
 }

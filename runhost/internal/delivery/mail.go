@@ -76,6 +76,7 @@ func (d Door) offerMail(ctx context.Context, draft *step.Draft, open machine.Inv
 	premise := store.Premise((*db.Queries).ExpectMail, db.ExpectMailParams{Listener: key.listener, Key: digest, Since: from, Count: int64(len(mail))})
 	premise.Locks = []int64{key.lock()}
 	draft.Add(premise)
+	draft.Add(store.Statement((*db.Queries).InsertMailbox, db.InsertMailboxParams{RunID: draft.ID, Listener: key.listener, Key: digest, Since: from}))
 
 	offered := 0
 	for _, m := range mail {
@@ -87,8 +88,8 @@ func (d Door) offerMail(ctx context.Context, draft *step.Draft, open machine.Inv
 		}
 		offered++
 		row, err := d.Store.GetDelivery(ctx, m.Delivery)
-		if store.NotFound(err) {
-			return store.ErrConflict // Its retention has just ended.
+		if store.NotFound(err) || err == nil && len(row.Payload) == 0 {
+			return store.ErrConflict // Its retention has just ended, or a purge has erased it.
 		} else if err != nil {
 			return err
 		}

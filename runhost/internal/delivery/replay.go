@@ -25,6 +25,8 @@ func (d Door) replay(r *service.Request) (api.Outcome, error) {
 		return api.Outcome{}, api.Errorf(http.StatusNotFound, "the log of Hook %q has no delivery %q that reached its handlers", hook, delivery)
 	case err != nil:
 		return api.Outcome{}, err
+	case len(row.Payload) == 0:
+		return api.Outcome{}, api.Errorf(http.StatusConflict, "a purge has erased the delivery's content")
 	case d.Settings.Get().Hooks[hook].Kind != row.Kind:
 		return api.Outcome{}, api.Errorf(http.StatusConflict, "jr2.yaml no longer has a Hook %q of the kind %s", hook, row.Kind)
 	}

@@ -51,10 +51,11 @@ func (f *fanIn) trigger(ctx context.Context) (*batch, error) {
 }
 
 func (f *fanIn) start(ctx context.Context, b *batch, workflow string, start trigger.Start) (api.Triggered, error) {
-	// The run's id comes from the key, so the runs table itself holds one run for each.
+	// The run's id comes from the key, so Postgres itself holds one run for each. Its first step
+	// outlives a purge.
 	key := step.KeyOf("trigger", workflow, start.Key)
 	result := api.Triggered{Workflow: workflow, Verdict: api.VerdictExisting, Key: start.Key, Run: key.ID.String()}
-	if _, err := f.Store.RunWorkflow(ctx, key.ID); !store.NotFound(err) {
+	if _, err := f.Store.FindStep(ctx, key.ID, key.ID); !store.NotFound(err) {
 		return result, err
 	}
 	d, err := f.Begin(ctx, f.current, step.Start{

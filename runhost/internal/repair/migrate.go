@@ -40,7 +40,7 @@ type verdict struct {
 func (rt routes) migrate(r *service.Request) (result api.Migration, err error) {
 	ctx, span := tracer.Start(r.Context(), "migrate")
 	defer span.End()
-	body, _, err := read[api.Migrate](r)
+	body, _, err := step.ReadStrictly[api.Migrate](r)
 	if err != nil {
 		return result, err
 	}

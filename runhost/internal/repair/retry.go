@@ -2,9 +2,7 @@
 package repair
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 
@@ -27,20 +25,6 @@ func Mount(s *service.Service, w *step.Writer) {
 	service.HandleJSON(s, api.MigrateRuns, routes{w}.migrate)
 }
 
-// read decodes a request's body. It refuses a key that it does not know, which may be a misspelt dryRun.
-func read[Body any](r *service.Request) (body Body, key step.Key, err error) {
-	fields, key, err := step.ReadRequest(r)
-	if err != nil {
-		return body, key, err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(step.JSON(fields)))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&body); err != nil {
-		return body, key, api.Errorf(http.StatusBadRequest, "the body is not usable: %.200s", err)
-	}
-	return body, key, nil
-}
-
 func (rt routes) retry(r *service.Request) (api.Moved, error) {
 	ctx, span := tracer.Start(r.Context(), "retry")
 	defer span.End()
@@ -48,7 +32,7 @@ func (rt routes) retry(r *service.Request) (api.Moved, error) {
 	if err != nil {
 		return api.Moved{}, err
 	}
-	body, key, err := read[api.Retry](r)
+	body, key, err := step.ReadStrictly[api.Retry](r)
 	if err != nil {
 		return api.Moved{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"jr2.local/kit/service"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/store/db"
 )
 
 // Runs reads runs.
@@ -33,13 +34,27 @@ func Mount(s *service.Service, w *step.Writer) Runs {
 		return runs.Live(r.Context(), r.Var("workflow"))
 	})
 
-	store.Sweep(s, "runs", func(ctx context.Context, page int64) (int64, error) {
-		return w.Store.DeleteEndedRuns(ctx, w.Store.Now().Add(-w.Settings.Get().Retain()), page)
-	})
+	store.Sweep(s, "runs", runs.expire)
 	store.Sweep(s, "labels", func(ctx context.Context, page int64) (int64, error) {
 		return w.Store.DeleteExpiredLabels(ctx, w.Store.Now().Add(-w.Settings.Get().AuditRetain()), page)
 	})
 	return runs
+}
+
+// expire deletes a page of the runs that are past retention.
+func (rs Runs) expire(ctx context.Context, page int64) (deleted int64, err error) {
+	err = rs.Store.InTx(ctx, func(q *db.Queries) error {
+		ids, err := q.ExpireRuns(ctx, rs.Store.Now().Add(-rs.Settings.Get().Retain()), page)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		deleted = int64(len(ids))
+		return q.DeleteRuns(ctx, ids)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return deleted, nil
 }
 
 func (rs Runs) start(w http.ResponseWriter, r *service.Request) error {

@@ -50,17 +50,28 @@ func ParseLabels(filters []string) ([][]byte, error) {
 }
 
 // Labelled returns a page of the runs that have all of some labels, of which there is at least one.
-func (rs Runs) Labelled(ctx context.Context, labels [][]byte, q db.ListRunsParams) (_ []db.FindLabelledRow, err error) {
-	walked := labels[0]
-	if len(labels) > 1 {
-		if walked, err = rs.Store.RarestLabel(ctx, labels); err != nil {
-			return nil, err
-		}
+func (rs Runs) Labelled(ctx context.Context, labels [][]byte, q db.ListRunsParams) ([]db.FindLabelledRow, error) {
+	walked, err := rs.rarest(ctx, labels)
+	if err != nil {
+		return nil, err
 	}
 	return rs.Store.FindLabelled(ctx, db.FindLabelledParams{
 		Label: walked, Labels: labels, Workflows: q.Workflows, Statuses: q.Statuses,
 		Since: q.Since, BeforeAt: q.BeforeAt, BeforeID: q.BeforeID, Page: q.Page,
 	})
+}
+
+// rarest picks the label whose runs to walk. It counts only far enough to tell the labels apart.
+func (rs Runs) rarest(ctx context.Context, labels [][]byte) ([]byte, error) {
+	if len(labels) == 1 {
+		return labels[0], nil
+	}
+	for most := int64(100); ; most *= 10 {
+		found, err := rs.Store.RarestLabel(ctx, most, labels)
+		if err != nil || found.Runs < most || most == 10_000 {
+			return found.Label, err
+		}
+	}
 }
 
 // find returns a page of the runs that pass every filter.

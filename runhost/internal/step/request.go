@@ -3,6 +3,7 @@ package step
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -58,6 +59,20 @@ func ReadRequest(r *service.Request) (body any, key Key, err error) {
 	// The digest is of the value, so a client may encode its repeat with other spacing or key order.
 	digest := sha256.Sum256([]byte(r.URL.Query().Get("opening") + "\x00" + value.JSON(body)))
 	return body, Key{KeyOf(r.Caller.ID(), r.URL.Path, name).ID, digest[:]}, nil
+}
+
+// ReadStrictly decodes a request's body. It refuses a key that it does not know, which may be a misspelt dryRun.
+func ReadStrictly[Body any](r *service.Request) (body Body, key Key, err error) {
+	fields, key, err := ReadRequest(r)
+	if err != nil {
+		return body, key, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(JSON(fields)))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&body); err != nil {
+		return body, key, api.Errorf(http.StatusBadRequest, "the body is not usable: %.200s", err)
+	}
+	return body, key, nil
 }
 
 // RunID returns the run that a request's path names. What is no id is a run that does not exist.

@@ -165,7 +165,7 @@ func (w *Writer) Find(ctx context.Context, run uuid.UUID, key Key) (record Recor
 	} else if err != nil {
 		return record, false, err
 	}
-	if !bytes.Equal(row.Digest, key.Digest) {
+	if len(row.Digest) > 0 && !bytes.Equal(row.Digest, key.Digest) { // A purge erases the digest.
 		return record, false, api.Errorf(http.StatusUnprocessableEntity, "this Idempotency-Key was used with another request: send a new key")
 	}
 	record, err = DecodeRecord(row.Record)

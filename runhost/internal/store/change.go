@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"jr2.local/runhost/internal/store/db"
 )
 
@@ -26,8 +24,9 @@ type Change struct {
 	// Ended needs only each Effect's ID, State and Outcome.
 	Intents, Ended []db.Effect
 
-	Takes []db.Take
-	Audit []db.Audit
+	// Mentions are the deliveries that were about a run and that it did not take.
+	Takes, Mentions []db.Take
+	Audit           []db.Audit
 
 	// Locks are held from before the premises are checked until the commit ends.
 	Locks []int64
@@ -63,6 +62,7 @@ func (c *Change) Add(other Change) {
 	c.Ended = append(c.Ended, other.Ended...)
 	c.Audit = append(c.Audit, other.Audit...)
 	c.Takes = append(c.Takes, other.Takes...)
+	c.Mentions = append(c.Mentions, other.Mentions...)
 	c.Locks = append(c.Locks, other.Locks...)
 	c.Alone = c.Alone || other.Alone
 	c.premises = append(c.premises, other.premises...)
@@ -136,7 +136,10 @@ func (c *Change) queue(ctx context.Context, q *db.Queries) {
 		_ = q.InsertAudit(ctx, AuditColumns(c.Audit...))
 	}
 	if len(c.Takes) > 0 {
-		_ = q.InsertTakes(ctx, column(c.Takes, func(t db.Take) uuid.UUID { return t.RunID }), column(c.Takes, func(t db.Take) uuid.UUID { return t.Origin }))
+		_ = q.InsertTakes(ctx, column(c.Takes, runOf), column(c.Takes, originOf))
+	}
+	if len(c.Mentions) > 0 {
+		_ = q.InsertMentions(ctx, column(c.Mentions, runOf), column(c.Mentions, originOf))
 	}
 	for _, statement := range c.statements {
 		_ = statement(ctx, q)

@@ -136,6 +136,9 @@ func intentColumns(intents []db.Effect) (p db.InsertEffectsParams) {
 	return p
 }
 
+func runOf(t db.Take) uuid.UUID    { return t.RunID }
+func originOf(t db.Take) uuid.UUID { return t.Origin }
+
 // AuditColumns returns the arguments that insert entries.
 func AuditColumns(entries ...db.Audit) (p db.InsertAuditParams) {
 	for _, e := range entries {

@@ -66,7 +66,8 @@ func terminal(args []string) int {
 	if err != nil {
 		panic(err)
 	}
-	shown, _ := io.ReadAll(screen) // A terminal ends with an error, not with EOF.
+	_, _ = io.Copy(screen, os.Stdin) // What the script gives as input is typed.
+	shown, _ := io.ReadAll(screen)   // A terminal ends with an error, not with EOF.
 	fmt.Print(strings.NewReplacer("\r\n", "\n", "\x1b", "^[").Replace(string(shown)))
 	_ = cmd.Wait() // The exit code says it all.
 	return cmd.ProcessState.ExitCode()

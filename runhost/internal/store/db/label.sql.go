@@ -217,17 +217,22 @@ func (q *Queries) LabelsOf(ctx context.Context, runID []uuid.UUID) ([]LabelsOfRo
 }
 
 const rarestLabel = `-- name: RarestLabel :one
-SELECT asked.label::bytea FROM (SELECT unnest($1::bytea[]) AS label) asked
-ORDER BY (SELECT count(*) FROM (SELECT 1 FROM labels l WHERE l.label = asked.label LIMIT 2000) few)
+SELECT asked.label::bytea AS label, (SELECT count(*) FROM (SELECT 1 FROM labels l WHERE l.label = asked.label LIMIT $1::bigint) few) AS runs
+FROM (SELECT unnest($2::bytea[]) AS label) asked
+ORDER BY runs
 LIMIT 1
 `
 
-// Counts only far enough to tell a rare label from a common one.
-func (q *Queries) RarestLabel(ctx context.Context, labels [][]byte) ([]byte, error) {
-	row := q.db.QueryRow(ctx, rarestLabel, labels)
-	var asked_label []byte
-	err := row.Scan(&asked_label)
-	return asked_label, err
+type RarestLabelRow struct {
+	Label []byte
+	Runs  int64
+}
+
+func (q *Queries) RarestLabel(ctx context.Context, most int64, labels [][]byte) (RarestLabelRow, error) {
+	row := q.db.QueryRow(ctx, rarestLabel, most, labels)
+	var i RarestLabelRow
+	err := row.Scan(&i.Label, &i.Runs)
+	return i, err
 }
 
 const summarizeRuns = `-- name: SummarizeRuns :many

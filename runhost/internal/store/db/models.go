@@ -106,6 +106,12 @@ type Epoch struct {
 	WrittenTo pgtype.Uint32
 }
 
+type Erasure struct {
+	RunID  uuid.UUID
+	Origin uuid.UUID
+	Unread bool
+}
+
 type Gate struct {
 	Opening  string
 	RunID    uuid.UUID
@@ -136,6 +142,18 @@ type Mail struct {
 	Delivery uuid.UUID
 }
 
+type Mailbox struct {
+	RunID    uuid.UUID
+	Listener string
+	Key      []byte
+	Since    time.Time
+}
+
+type Mention struct {
+	RunID  uuid.UUID
+	Origin uuid.UUID
+}
+
 type Message struct {
 	RunID     uuid.UUID
 	ID        string
@@ -151,6 +169,11 @@ type Move struct {
 	Seq      int64
 	Assembly string
 	Effects  []string
+}
+
+type Purged struct {
+	RunID   uuid.UUID
+	EndedAt time.Time
 }
 
 type Refusal struct {

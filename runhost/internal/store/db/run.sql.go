@@ -10,7 +10,52 @@ import (
 	"github.com/google/uuid"
 )
 
-const deleteEndedRuns = `-- name: DeleteEndedRuns :one
+const deleteRuns = `-- name: DeleteRuns :exec
+WITH old AS (SELECT unnest($1::uuid[]) AS id),
+old_effects AS (DELETE FROM effects WHERE run_id IN (SELECT id FROM old)),
+old_moves AS (DELETE FROM moves WHERE run_id IN (SELECT id FROM old)),
+old_doubts AS (DELETE FROM doubts WHERE run_id IN (SELECT id FROM old)),
+old_takes AS (DELETE FROM takes WHERE run_id IN (SELECT id FROM old)),
+old_turns AS (DELETE FROM turns WHERE run_id IN (SELECT id FROM old)),
+old_messages AS (DELETE FROM messages WHERE run_id IN (SELECT id FROM old)),
+old_conversations AS (DELETE FROM conversations WHERE run_id IN (SELECT id FROM old) RETURNING conversations.id),
+old_entries AS (DELETE FROM entries WHERE conversation IN (SELECT id FROM old_conversations)),
+old_mentions AS (DELETE FROM mentions WHERE run_id IN (SELECT id FROM old)),
+old_mailboxes AS (DELETE FROM mailboxes WHERE run_id IN (SELECT id FROM old))
+DELETE FROM runs WHERE id IN (SELECT id FROM old)
+`
+
+// Deletes all of a run but its steps and labels, which retention and a purge each treat their own way.
+func (q *Queries) DeleteRuns(ctx context.Context, id []uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteRuns, id)
+	return err
+}
+
+const endedAmong = `-- name: EndedAmong :many
+SELECT id FROM runs WHERE id = ANY($1::uuid[]) AND ended_at IS NOT NULL
+`
+
+func (q *Queries) EndedAmong(ctx context.Context, id []uuid.UUID) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, endedAmong, id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const expireRuns = `-- name: ExpireRuns :many
 WITH old AS (
     SELECT r.id FROM assemblies a
     CROSS JOIN LATERAL (
@@ -20,32 +65,13 @@ WITH old AS (
     LIMIT $2::bigint
 ),
 old_steps AS (DELETE FROM steps WHERE run_id IN (SELECT id FROM old)),
-old_effects AS (DELETE FROM effects WHERE run_id IN (SELECT id FROM old)),
-old_moves AS (DELETE FROM moves WHERE run_id IN (SELECT id FROM old)),
-old_labels AS (UPDATE labels SET status = 'expired' WHERE run_id IN (SELECT id FROM old)),
-old_doubts AS (DELETE FROM doubts WHERE run_id IN (SELECT id FROM old)),
-old_takes AS (DELETE FROM takes WHERE run_id IN (SELECT id FROM old)),
-old_turns AS (DELETE FROM turns WHERE run_id IN (SELECT id FROM old)),
-old_messages AS (DELETE FROM messages WHERE run_id IN (SELECT id FROM old)),
-old_conversations AS (DELETE FROM conversations WHERE run_id IN (SELECT id FROM old) RETURNING conversations.id),
-old_entries AS (DELETE FROM entries WHERE conversation IN (SELECT id FROM old_conversations)),
-old_runs AS (DELETE FROM runs WHERE id IN (SELECT id FROM old))
-SELECT count(*) FROM old
+old_labels AS (UPDATE labels SET status = 'expired' WHERE run_id IN (SELECT id FROM old))
+SELECT id FROM old
 `
 
-func (q *Queries) DeleteEndedRuns(ctx context.Context, before time.Time, page int64) (int64, error) {
-	row := q.db.QueryRow(ctx, deleteEndedRuns, before, page)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
-}
-
-const endedAmong = `-- name: EndedAmong :many
-SELECT id FROM runs WHERE id = ANY($1::uuid[]) AND ended_at IS NOT NULL
-`
-
-func (q *Queries) EndedAmong(ctx context.Context, id []uuid.UUID) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, endedAmong, id)
+// DeleteRuns follows, in the same transaction.
+func (q *Queries) ExpireRuns(ctx context.Context, before time.Time, page int64) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, expireRuns, before, page)
 	if err != nil {
 		return nil, err
 	}

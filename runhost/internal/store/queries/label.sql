@@ -11,9 +11,9 @@ UPDATE labels SET status = (SELECT runs.status FROM runs WHERE runs.id = @run_id
 SELECT run_id, label FROM labels WHERE run_id = ANY(@run_id::uuid[]) AND status <> 'expired';
 
 -- name: RarestLabel :one
--- Counts only far enough to tell a rare label from a common one.
-SELECT asked.label::bytea FROM (SELECT unnest(@labels::bytea[]) AS label) asked
-ORDER BY (SELECT count(*) FROM (SELECT 1 FROM labels l WHERE l.label = asked.label LIMIT 2000) few)
+SELECT asked.label::bytea AS label, (SELECT count(*) FROM (SELECT 1 FROM labels l WHERE l.label = asked.label LIMIT @most::bigint) few) AS runs
+FROM (SELECT unnest(@labels::bytea[]) AS label) asked
+ORDER BY runs
 LIMIT 1;
 
 -- name: FindLabelled :many

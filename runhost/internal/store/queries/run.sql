@@ -52,7 +52,8 @@ FROM (
 JOIN steps s ON s.run_id = r.id AND s.seq = r.version
 ORDER BY r.started_at DESC, r.id DESC;
 
--- name: DeleteEndedRuns :one
+-- name: ExpireRuns :many
+-- DeleteRuns follows, in the same transaction.
 WITH old AS (
     SELECT r.id FROM assemblies a
     CROSS JOIN LATERAL (
@@ -62,14 +63,20 @@ WITH old AS (
     LIMIT @page::bigint
 ),
 old_steps AS (DELETE FROM steps WHERE run_id IN (SELECT id FROM old)),
+old_labels AS (UPDATE labels SET status = 'expired' WHERE run_id IN (SELECT id FROM old))
+SELECT id FROM old;
+
+-- name: DeleteRuns :exec
+-- Deletes all of a run but its steps and labels, which retention and a purge each treat their own way.
+WITH old AS (SELECT unnest(@id::uuid[]) AS id),
 old_effects AS (DELETE FROM effects WHERE run_id IN (SELECT id FROM old)),
 old_moves AS (DELETE FROM moves WHERE run_id IN (SELECT id FROM old)),
-old_labels AS (UPDATE labels SET status = 'expired' WHERE run_id IN (SELECT id FROM old)),
 old_doubts AS (DELETE FROM doubts WHERE run_id IN (SELECT id FROM old)),
 old_takes AS (DELETE FROM takes WHERE run_id IN (SELECT id FROM old)),
 old_turns AS (DELETE FROM turns WHERE run_id IN (SELECT id FROM old)),
 old_messages AS (DELETE FROM messages WHERE run_id IN (SELECT id FROM old)),
 old_conversations AS (DELETE FROM conversations WHERE run_id IN (SELECT id FROM old) RETURNING conversations.id),
 old_entries AS (DELETE FROM entries WHERE conversation IN (SELECT id FROM old_conversations)),
-old_runs AS (DELETE FROM runs WHERE id IN (SELECT id FROM old))
-SELECT count(*) FROM old;
+old_mentions AS (DELETE FROM mentions WHERE run_id IN (SELECT id FROM old)),
+old_mailboxes AS (DELETE FROM mailboxes WHERE run_id IN (SELECT id FROM old))
+DELETE FROM runs WHERE id IN (SELECT id FROM old);

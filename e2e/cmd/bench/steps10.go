@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -74,27 +72,13 @@ states:
 	}
 }
 
-// awaitDone follows a run's feed, which is the quickest way to see its end.
+// awaitDone waits for a run's end.
 func awaitDone(ctx context.Context, c system.Client, run string) error {
 	var last api.Observation
-	err := system.Await(ctx, func() error {
-		feed, err := c.Follow(ctx, "/runs/"+run+"/events")
-		if err != nil {
-			return err
-		}
-		defer feed.Close()
-		var frame system.Frame
-		status := "{}"
-		for ; err == nil; frame, err = feed.Next() { // To its close, so that the connection is used again.
-			if frame.Event == "status" {
-				status = frame.Data
-			}
-		}
-		if !errors.Is(err, io.EOF) {
-			return err
-		}
-		if err = json.Unmarshal([]byte(status), &last); err == nil && (last.Status == "" || last.Status == api.StatusActive) {
-			return fmt.Errorf("the feed of run %s closed before its end", run)
+	err := system.Await(ctx, func() (err error) {
+		last, err = system.Call[api.Observation](ctx, c, http.MethodGet, api.GetRun.URL(run)+"?wait=25", "")
+		if err == nil && last.Status == api.StatusActive {
+			err = fmt.Errorf("run %s is still at %s", run, last.Value)
 		}
 		return err
 	})

@@ -16,6 +16,8 @@ const (
 	StartWindow = 3 * time.Second
 	// EffectWait is how long a start waits for the outcome before it answers EffectRunning.
 	EffectWait = 10 * time.Second
+	// EffectsWait is that for several starts in one message.
+	EffectsWait = 20 * time.Millisecond
 )
 
 // BootQuery polls a boot.
@@ -49,6 +51,18 @@ type EffectStart struct {
 	// Timeout is in milliseconds. It is 0 for an mcp Effect that takes its server's.
 	Timeout int64           `json:"timeout"`
 	Request json.RawMessage `json:"request"`
+	// Trace is the traceparent of a start whose message is part of another trace.
+	Trace string `json:"trace,omitempty"`
+}
+
+// EffectStarts is several starts.
+type EffectStarts struct {
+	Starts []EffectStart `json:"starts"`
+}
+
+// EffectStates answers each of [EffectStarts], in order.
+type EffectStates struct {
+	States []EffectState `json:"states"`
 }
 
 // UnmarshalJSON refuses unknown fields.
@@ -74,6 +88,8 @@ const (
 	EffectNever = "never"
 	// EffectOtherBoot says that the message names another boot, so it was not acted on.
 	EffectOtherBoot = "other-boot"
+	// EffectNoRoom is the 503 of one start among several: nothing was recorded, so ask again.
+	EffectNoRoom = "no-room"
 )
 
 // EffectState answers a start or a stop.

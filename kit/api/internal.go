@@ -59,7 +59,9 @@ var (
 
 	PollBoot    = Op[BootQuery, Boot]{internal("POST", "/boot", Effector, Runhost, smallMessage)}
 	StartEffect = Op[EffectStart, EffectState]{internal("POST", "/effects/start", Effector, Runhost, MaxEffectRequest+smallMessage)}
-	StopEffect  = Op[EffectStop, EffectState]{internal("POST", "/effects/stop", Effector, Runhost, smallMessage)}
+	// StartEffects is StartEffect for several, which waits only EffectsWait.
+	StartEffects = Op[EffectStarts, EffectStates]{internal("POST", "/effects/starts", Effector, Runhost, MaxEffectRequest)}
+	StopEffect   = Op[EffectStop, EffectState]{internal("POST", "/effects/stop", Effector, Runhost, smallMessage)}
 
 	// CheckMac streams: its body is the signed bytes, and its request travels beside them.
 	CheckMac = Op[MacQuery, MacVerdict]{internal("POST", "/mac", Effector, Hookdoor, MaxDelivery+smallMessage)}

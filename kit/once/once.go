@@ -110,25 +110,29 @@ func New(budget int) *Table {
 	}
 }
 
-// Start runs job if the id is new and may still begin, and then waits until the id's job or ctx
-// ends. The job gets ctx's values and not its cancellation.
-func (t *Table) Start(ctx context.Context, ticket Ticket, job Job) (Answer, error) {
+// Wait gives an id's state once its job or ctx has ended.
+type Wait func(context.Context) Answer
+
+// Begin runs job if the id is new and may still begin. The job gets ctx's values and not its cancellation.
+func (t *Table) Begin(ctx context.Context, ticket Ticket, job Job) (Wait, error) {
 	if ticket.Boot != t.boot {
-		return Answer{State: OtherBoot}, nil
+		return func(context.Context) Answer { return Answer{State: OtherBoot} }, nil
 	}
 	e, err := t.begin(context.WithoutCancel(ctx), ticket, job)
 	if err != nil {
-		return Answer{}, err
+		return nil, err
 	}
-	if e.done != nil {
-		select {
-		case <-e.done:
-		case <-ctx.Done():
+	return func(ctx context.Context) Answer {
+		if e.done != nil {
+			select {
+			case <-e.done:
+			case <-ctx.Done():
+			}
 		}
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return e.Answer, nil
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return e.Answer
+	}, nil
 }
 
 // Stop bars an id that has not begun. A job that has begun goes on, and Stop does not wait for it.

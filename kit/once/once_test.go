@@ -25,6 +25,14 @@ const (
 	window = 3 * time.Second
 )
 
+func start(ctx context.Context, table *once.Table, ticket once.Ticket, job once.Job) (once.Answer, error) {
+	wait, err := table.Begin(ctx, ticket, job)
+	if err != nil {
+		return once.Answer{}, err
+	}
+	return wait(ctx), nil
+}
+
 // sender drives a table inside a synctest bubble.
 type sender struct {
 	*testing.T
@@ -57,7 +65,7 @@ func (s *sender) start(ticket once.Ticket, takes time.Duration, want once.State)
 	s.Helper()
 	ctx, cancel := context.WithTimeout(s.Context(), time.Second)
 	defer cancel()
-	answer, err := s.table.Start(ctx, ticket, s.job(takes))
+	answer, err := start(ctx, s.table, ticket, s.job(takes))
 	if err != nil || answer.State != want {
 		s.Errorf("Start(%s) = %v, %v, want state %v", ticket.ID, answer, err, want)
 	}
@@ -154,7 +162,7 @@ func TestSlowLanesLeaveRoomAndAFullLaneRecordsNothing(t *testing.T) {
 			job.Lane, job.Bytes = lane, budget/100
 			for ; ; taken++ {
 				ticket := s.ticket(fmt.Sprint(lane, taken))
-				if _, err := s.table.Start(noWait, ticket, job); errors.Is(err, once.ErrFull) {
+				if _, err := start(noWait, s.table, ticket, job); errors.Is(err, once.ErrFull) {
 					return taken, ticket
 				}
 			}
@@ -274,7 +282,7 @@ func TestAnyHistoryKeepsThePromises(t *testing.T) {
 			t.Repeat(map[string]func(*rapid.T){
 				"start": func(t *rapid.T) {
 					h, takes := pick(), durations.Draw(t, "takes")
-					answer, err := table.Start(noWait, h.ticket, once.Job{Bytes: 10, Run: func(context.Context) []byte {
+					answer, err := start(noWait, table, h.ticket, once.Job{Bytes: 10, Run: func(context.Context) []byte {
 						h.runs.Add(1)
 						time.Sleep(takes)
 						return []byte(h.ticket.ID)

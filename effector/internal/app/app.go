@@ -32,6 +32,7 @@ func Setup(_ context.Context, s *service.Service) error {
 	effects := boot.New(kinds, live.Get)
 	service.HandleOp(s, api.PollBoot, effects.Poll)
 	service.HandleOp(s, api.StartEffect, effects.Start)
+	service.HandleOp(s, api.StartEffects, effects.StartAll)
 	service.HandleOp(s, api.StopEffect, effects.Stop)
 	s.OnDrain(effects.Drain)
 	service.HandleStream(s, api.CheckMac, mac.NewChecker(live.Get).Check)

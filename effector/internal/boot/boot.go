@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"jr2.local/effector/internal/fence"
 	"jr2.local/effector/internal/kind"
 	"jr2.local/kit/api"
@@ -51,10 +53,38 @@ func (b *Boot) Poll(_ context.Context, query api.BootQuery) (api.Boot, error) {
 
 // Start serves [api.StartEffect].
 func (b *Boot) Start(ctx context.Context, start api.EffectStart) (api.EffectState, error) {
-	ctx, cancel := context.WithTimeout(service.WithRun(ctx, start.Run), api.EffectWait)
+	ctx, cancel := context.WithTimeout(ctx, api.EffectWait)
 	defer cancel()
-	ticket := once.Ticket{Boot: start.Boot, ID: start.ID, NotAfter: milliseconds(start.NotAfter)}
-	return state(b.table.Start(ctx, ticket, b.job(ctx, start)))
+	wait, err := b.begin(ctx, start)
+	if err != nil {
+		return state(once.Answer{}, err)
+	}
+	return state(wait(ctx), nil)
+}
+
+// StartAll serves [api.StartEffects].
+func (b *Boot) StartAll(ctx context.Context, message api.EffectStarts) (api.EffectStates, error) {
+	waits := make([]once.Wait, len(message.Starts))
+	for i, start := range message.Starts {
+		waits[i], _ = b.begin(ctx, start) // It fails only for want of room.
+	}
+	ctx, cancel := context.WithTimeout(ctx, api.EffectsWait)
+	defer cancel()
+	answer := api.EffectStates{States: make([]api.EffectState, len(waits))}
+	for i, wait := range waits {
+		if answer.States[i].State = api.EffectNoRoom; wait != nil {
+			answer.States[i], _ = state(wait(ctx), nil)
+		}
+	}
+	return answer, nil
+}
+
+func (b *Boot) begin(ctx context.Context, start api.EffectStart) (once.Wait, error) {
+	if start.Trace != "" {
+		ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": start.Trace})
+	}
+	ctx = service.WithRun(ctx, start.Run)
+	return b.table.Begin(ctx, once.Ticket{Boot: start.Boot, ID: start.ID, NotAfter: milliseconds(start.NotAfter)}, b.job(ctx, start))
 }
 
 // Stop serves [api.StopEffect].

@@ -21,6 +21,8 @@ type Fence struct {
 	Scrubber *secret.Scrubber
 	// TLS trusts the system's roots and the Instance's caBundle.
 	TLS *tls.Config
+	// Spares are connections that were made under it.
+	Spares Spares
 
 	settings config.Effector
 	secrets  map[string]secret.Value
@@ -38,7 +40,7 @@ func Load(files config.Files, tokens *oauth.Cache) (*Fence, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Each call has a connection of its own, and a resumed session makes that cheaper.
+	// Most calls have a connection of their own, and a resumed session makes that cheaper.
 	f.TLS = &tls.Config{RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
 
 	names := slices.Clone(f.settings.MacSecrets)

@@ -1,7 +1,4 @@
-// Package httpcall is the http kind of Effect: one request, on a connection of its own.
-//
-// No connection is reused. When a kept one turns out to be stale, nothing tells whether the target
-// read the request first, so a healthy call would be either sent twice or reported as unknown.
+// Package httpcall is the http kind of Effect: one request, which is never sent again.
 package httpcall
 
 import (
@@ -78,20 +75,19 @@ func exchange(ctx context.Context, f *fence.Fence, filled *http.Request, templat
 		return kind.Output{Outcome: outcome, Reason: fmt.Sprintf("%s %s: %s", filled.Method, template, cause)}
 	}
 
-	// A ClientConn, unlike a Transport, never resends, and it parts connecting from sending. This
-	// one speaks HTTP/1.1 only, and knows no proxy.
-	transport := &http.Transport{TLSClientConfig: f.TLS, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes}
-	conn, err := transport.NewClientConn(ctx, filled.URL.Scheme, filled.URL.Host)
+	origin := filled.URL.Scheme + "://" + filled.URL.Host
+	request := filled.WithContext(ctx)
+	conn, err := connect(f, origin, request)
 	if err != nil {
 		if ctx.Err() != nil {
 			return failed(kind.Unreachable, "no connection was made before the timeout")
 		}
 		return failed(kind.Unreachable, err.Error())
 	}
-	defer conn.Close()
+	defer f.Spares.Leave(origin, conn)
 
 	otel.GetTextMapPropagator().Inject(ctx, propagation.HeaderCarrier(filled.Header))
-	response, err := conn.RoundTrip(filled.WithContext(ctx))
+	response, err := conn.RoundTrip(request)
 	if err != nil {
 		return failed(kind.Unknown, whyNoAnswer(ctx, err))
 	}
@@ -101,6 +97,17 @@ func exchange(ctx context.Context, f *fence.Fence, filled *http.Request, templat
 		span.SetStatus(codes.Error, "")
 	}
 	return kind.Output{Outcome: "response", Fields: read(response)}
+}
+
+// connect returns a ClientConn which, unlike a Transport, never resends, and parts connecting from
+// sending. It speaks HTTP/1.1 only, and knows no proxy.
+func connect(f *fence.Fence, origin string, request *http.Request) (*http.ClientConn, error) {
+	conn, busy := f.Spares.Take(origin)
+	if request.Close = !busy; conn != nil {
+		return conn, nil
+	}
+	transport := &http.Transport{TLSClientConfig: f.TLS, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes}
+	return transport.NewClientConn(request.Context(), request.URL.Scheme, request.URL.Host)
 }
 
 // whyNoAnswer does not repeat net/http's words, which quote what the target sent: that may be the

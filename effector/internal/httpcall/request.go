@@ -98,7 +98,6 @@ func (r *request) build(held secrets) (*http.Request, error) {
 		return nil, fmt.Errorf("%s is not an http or https origin", r.Origin)
 	}
 	filled.Host = strings.TrimSuffix(filled.URL.Host, defaultPorts[filled.URL.Scheme])
-	filled.Close = true
 	if err := cmp.Or(r.fillPath(filled.URL, held), r.fillQuery(filled.URL), r.fillHeaders(filled, held)); err != nil {
 		return nil, err
 	}

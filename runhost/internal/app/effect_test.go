@@ -27,7 +27,7 @@ type scriptedBoot struct {
 	starts, confirmed []string
 	stops             func() // called at each stop, if set
 	// before, if set, may answer a start in place of the boot.
-	before func(api.EffectStart) (api.EffectState, error)
+	before func(context.Context, api.EffectStart) (api.EffectState, error)
 }
 
 func newBoot(t *testing.T, answer func(starts []string) api.EffectState) *scriptedBoot {
@@ -38,8 +38,8 @@ func newBoot(t *testing.T, answer func(starts []string) api.EffectState) *script
 			b.confirmed = append(b.confirmed, q.Confirm...)
 			return api.Boot{ID: b.id, Draining: b.hidden}, nil
 		})
-		service.HandleOp(s, api.StartEffect, func(_ context.Context, start api.EffectStart) (api.EffectState, error) {
-			if state, err := b.meet(start); err != nil || state.State != "" {
+		startOne := func(ctx context.Context, start api.EffectStart) (api.EffectState, error) {
+			if state, err := b.meet(ctx, start); err != nil || state.State != "" {
 				return state, err
 			}
 			defer b.lock()()
@@ -48,6 +48,19 @@ func newBoot(t *testing.T, answer func(starts []string) api.EffectState) *script
 			}
 			b.starts = slices.Compact(append(b.starts, start.ID))
 			return b.answer(b.starts), nil
+		}
+		service.HandleOp(s, api.StartEffect, startOne)
+		service.HandleOp(s, api.StartEffects, func(ctx context.Context, message api.EffectStarts) (answer api.EffectStates, _ error) {
+			ctx, cancel := context.WithTimeout(ctx, api.EffectsWait)
+			defer cancel()
+			for _, start := range message.Starts {
+				state, err := startOne(ctx, start)
+				if err != nil {
+					state.State = api.EffectNoRoom
+				}
+				answer.States = append(answer.States, state)
+			}
+			return answer, nil
 		})
 		service.HandleOp(s, api.StopEffect, func(_ context.Context, stop api.EffectStop) (api.EffectState, error) {
 			defer b.lock()()
@@ -63,14 +76,14 @@ func newBoot(t *testing.T, answer func(starts []string) api.EffectState) *script
 	return b
 }
 
-func (b *scriptedBoot) meet(start api.EffectStart) (api.EffectState, error) {
+func (b *scriptedBoot) meet(ctx context.Context, start api.EffectStart) (api.EffectState, error) {
 	b.mu.Lock()
 	before := b.before
 	b.mu.Unlock()
 	if before == nil {
 		return api.EffectState{}, nil
 	}
-	return before(start)
+	return before(ctx, start)
 }
 
 func (b *scriptedBoot) lock() func() {

@@ -22,10 +22,12 @@ func TestASlowTargetLeavesRoomForOthers(t *testing.T) {
 	c := in.replica()
 	c.publish(strings.NewReplacer(`calls", idempotent: true`, `slow", idempotent: true`))
 	boot.change(func() {
-		boot.before = func(start api.EffectStart) (state api.EffectState, _ error) {
+		boot.before = func(ctx context.Context, start api.EffectStart) (state api.EffectState, _ error) {
 			if bytes.Contains(start.Request, []byte("slow")) {
 				select {
 				case <-slow:
+				case <-ctx.Done():
+					state.State = api.EffectRunning
 				case <-time.After(api.EffectWait):
 					state.State = api.EffectRunning
 				}
@@ -50,7 +52,7 @@ func TestASlowTargetLeavesRoomForOthers(t *testing.T) {
 func TestAnEffectThatFindsNoRoomNamesNoBoot(t *testing.T) {
 	boot := newBoot(t, settles("response"))
 	boot.change(func() {
-		boot.before = func(api.EffectStart) (api.EffectState, error) {
+		boot.before = func(context.Context, api.EffectStart) (api.EffectState, error) {
 			return api.EffectState{}, api.Unavailable("no room", nil)
 		}
 	})

@@ -30,8 +30,9 @@ const (
 	pause = 100 * time.Millisecond
 	// maxBackOff is the longest wait before a boot that had no room is asked again.
 	maxBackOff = 5 * time.Second
-	// askTimeout outlasts the wait for an outcome that a start includes.
-	askTimeout = api.EffectWait + 5*time.Second
+	// answerTimeout is how long a boot has to answer, and askTimeout adds the wait that a start includes.
+	answerTimeout = 5 * time.Second
+	askTimeout    = api.EffectWait + answerTimeout
 )
 
 var tracer = otel.Tracer("jr2.local/runhost/effect")
@@ -42,6 +43,8 @@ type Ledger struct {
 	Wire *wire.Client
 	// LostAfter is how long a boot may stay silent before it counts as gone.
 	LostAfter time.Duration
+
+	together together
 }
 
 // TakeOver is the queue's handler, for a row whose first lease has passed.
@@ -75,10 +78,14 @@ func startSpan(ctx context.Context, verb string, e db.Effect) (context.Context, 
 
 // start sends an Effect's start to its boot.
 func (l *Ledger) start(ctx context.Context, e db.Effect) (api.EffectState, error) {
-	return ask(ctx, l, e, api.StartEffect, api.EffectStart{
+	return ask(ctx, l, e, api.StartEffect, startOf(e))
+}
+
+func startOf(e db.Effect) api.EffectStart {
+	return api.EffectStart{
 		ID: boot.AttemptID(e.ID, e.Attempt), Boot: e.Boot, NotAfter: e.NotAfter,
 		Run: e.RunID.String(), Slot: e.Slot, Kind: e.Kind, Timeout: e.TimeoutMs, Request: e.Request,
-	})
+	}
 }
 
 // ask makes one call to an Effect's boot.

@@ -64,7 +64,11 @@ func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
 	if e.Boot == "" {
 		return nil, s.move(ctx)
 	}
-	answer, err := s.start(ctx, e)
+	start := s.startTogether
+	if s.reached {
+		start = s.start
+	}
+	answer, err := start(ctx, e)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -78,7 +82,7 @@ func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
 	case answer.State == api.EffectNever:
 		store.Sleep(ctx, pause) // The boot may be draining, which the next poll shows.
 		return nil, s.move(ctx)
-	case !s.reached && full(err):
+	case !s.reached && (full(err) || answer.State == api.EffectNoRoom):
 		return nil, s.standBack(ctx)
 	case !s.reached && (answer.State == api.EffectOtherBoot || notTaken(err)):
 		s.Boots.Avoid(e)

@@ -43,7 +43,6 @@ var errCrowded = api.Errorf(http.StatusServiceUnavailable, "too much is waiting 
 type pending struct {
 	change Change
 	result sent
-	done   chan struct{}
 }
 
 // sent is one pipeline's trip to Postgres.
@@ -59,8 +58,8 @@ type sent struct {
 func (s *Store) Commit(ctx context.Context, c Change) error {
 	var result sent
 	if !c.Alone {
-		p := &pending{change: c, done: make(chan struct{})}
-		if !s.commits.ride(p, p.done) {
+		p := &pending{change: c}
+		if !s.commits.Ride(p) {
 			return errCrowded
 		}
 		result = p.result
@@ -106,7 +105,6 @@ func (s *Store) commitGroup(waiting []*pending) {
 	for _, p := range waiting {
 		// A lock keeps two changes apart only if they are in different transactions.
 		if slices.ContainsFunc(p.change.Locks, func(key int64) bool { return slices.Contains(all.Locks, key) }) {
-			close(p.done)
 			continue
 		}
 		group = append(group, p)
@@ -115,7 +113,6 @@ func (s *Store) commitGroup(waiting []*pending) {
 	result := s.send(context.Background(), all, len(group))
 	for _, p := range group {
 		p.result = result
-		close(p.done)
 	}
 }
 

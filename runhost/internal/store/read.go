@@ -15,17 +15,16 @@ const maxReads = 128
 
 // read is a run that somebody waits for.
 type read struct {
-	ctx  context.Context
-	id   uuid.UUID
-	row  db.Run
-	err  error
-	done chan struct{}
+	ctx context.Context
+	id  uuid.UUID
+	row db.Run
+	err error
 }
 
 // Run reads a run as it stands now, in a statement that reads of other runs may share.
 func (s *Store) Run(ctx context.Context, id uuid.UUID) (db.Run, error) {
-	r := &read{ctx: ctx, id: id, err: pgx.ErrNoRows, done: make(chan struct{})}
-	if !s.reads.ride(r, r.done) {
+	r := &read{ctx: ctx, id: id, err: pgx.ErrNoRows}
+	if !s.reads.Ride(r) {
 		return db.Run{}, errCrowded
 	}
 	return r.row, r.err
@@ -46,7 +45,6 @@ func (s *Store) readGroup(reads []*read) {
 			r.row, r.err = row, err
 		}
 		recordStatement(r.ctx, statement.sql, began, err)
-		close(r.done)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 	"jr2.local/kit/service"
+	"jr2.local/runhost/internal/carpool"
 	"jr2.local/runhost/internal/store/db"
 )
 
@@ -48,8 +49,8 @@ type Store struct {
 	Held atomic.Bool
 
 	pool    *pgxpool.Pool
-	commits carpool[*pending]
-	reads   carpool[*read]
+	commits carpool.Pool[*pending]
+	reads   carpool.Pool[*read]
 	clock   atomic.Pointer[reading]
 }
 
@@ -75,8 +76,8 @@ func Open(ctx context.Context, s *service.Service) (*Store, error) {
 	s.OnClose(pool.Close)
 
 	store := &Store{Queries: db.New(traced{pool}), pool: pool}
-	store.commits.choose, store.commits.drive = groupLength, store.commitGroup
-	store.reads.choose, store.reads.drive = readLength, store.readGroup
+	store.commits.Seats, store.commits.Drive = groupLength, store.commitGroup
+	store.reads.Seats, store.reads.Drive = readLength, store.readGroup
 	if err := store.readClock(ctx); err != nil {
 		return nil, err
 	}

@@ -18,6 +18,9 @@ func RunPage(run string) string { return ConsolePath + "runs/" + url.PathEscape(
 // OpeningPage is the path of the Console's page for one opening of a Gate.
 func OpeningPage(opening string) string { return ConsolePath + "gates/" + url.PathEscape(opening) }
 
+// SignInLinkLifetime is short, since a link is printed to a terminal and stays in a browser's history.
+const SignInLinkLifetime = 15 * time.Minute
+
 // SignInLink answers POST /console/links.
 type SignInLink struct {
 	// Fragment, put after the URL of any page of the Console, signs in the first browser that opens it.

@@ -15,11 +15,7 @@ import (
 	"jr2.local/kit/service"
 )
 
-const (
-	// A link is printed to a terminal and stays in a browser's history, so it is brief and works once.
-	linkLifetime    = 15 * time.Minute
-	sessionLifetime = 12 * time.Hour
-)
+const sessionLifetime = 12 * time.Hour
 
 // signIn is the ways into the Console under one config.
 type signIn struct {
@@ -65,7 +61,7 @@ func (in *signIn) link(c caller.Caller) (api.SignInLink, error) {
 	if c.Via != caller.ViaToken || !c.Until.IsZero() {
 		return api.SignInLink{}, api.Errorf(http.StatusForbidden, "only the Instance token or a named token makes a sign-in link")
 	}
-	until := expiry(linkLifetime)
+	until := expiry(api.SignInLinkLifetime)
 	return api.SignInLink{Fragment: "#link=" + in.passes.Link(c.Name, until), ExpiresAt: until}, nil
 }
 
@@ -73,7 +69,7 @@ func (in *signIn) session(r *service.Request, redis *cache.Redis) (api.Session, 
 	if r.Caller.Via != caller.ViaLink {
 		return api.Session{}, api.Errorf(http.StatusForbidden, "this needs the code of a sign-in link as the bearer")
 	}
-	first, err := redis.SetNX(r.Context(), redis.Key("link:"+r.Caller.Name), "", linkLifetime+time.Minute).Result()
+	first, err := redis.SetNX(r.Context(), redis.Key("link:"+r.Caller.Name), "", api.SignInLinkLifetime+time.Minute).Result()
 	if err != nil {
 		return api.Session{}, api.Unavailable("sign-in links do not work while Redis is away: sign in another way", err)
 	}

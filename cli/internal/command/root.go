@@ -22,7 +22,7 @@ import (
 
 // authorVerbs work on an Instance folder.
 func authorVerbs() []*cobra.Command {
-	return []*cobra.Command{newInit(), newCheck(), newTest(), newDev(), newCaller(), newMCP(), newSchema()}
+	return []*cobra.Command{newInit(), newCheck(), newTest(), newGraph(), newDev(), newCaller(), newMCP(), newSchema()}
 }
 
 // clientVerbs talk to a running Instance.
@@ -30,7 +30,7 @@ func clientVerbs() []*cobra.Command {
 	return []*cobra.Command{
 		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newCancel(), newSteer(), newLogs(),
 		newRetry(), newMigrate(), newPurge(),
-		newWorkflows(), newHooks(), newAudit(), newEpoch(), newLogin(), newLogout(), newWhoami(),
+		newWorkflows(), newHooks(), newAudit(), newEpoch(), newConsole(), newLogin(), newLogout(), newWhoami(),
 	}
 }
 

@@ -17,6 +17,7 @@ func (p *Printer) Gate(gate api.Gate, send []string) {
 	}
 	p.field("", title...)
 	p.detail(glance(gate.Meta, 4*lineWidth))
+	p.detail(gate.URL)
 	for _, accept := range gate.Accepts {
 		if !slices.Contains(gate.AcceptsNow, accept.Name) {
 			continue

@@ -107,23 +107,29 @@ func realRun(ctx context.Context, c system.Client, n int) error {
 
 func reportPeaks(s *system.System) (failed error) {
 	for _, bound := range memoryBounds {
-		replicas, err := s.Processes(bound.name)
-		if err != nil {
-			return err
-		}
-		process, err := procfs.NewProc(replicas[0].PID)
-		if err != nil {
-			fmt.Println("Peak memory is measured only where there is a /proc.")
-			return nil //nolint:nilerr // The rest has been measured.
-		}
-		status, err := process.NewStatus()
-		if err != nil {
-			return err
-		}
-		fmt.Printf("%s: peak %d MiB, bound %d MiB\n", bound.name, status.VmHWM>>20, bound.mib)
-		if status.VmHWM>>20 > bound.mib {
-			failed = errors.Join(failed, fmt.Errorf("%s passed its bound", bound.name))
-		}
+		failed = errors.Join(failed, reportPeak(s, bound.name, bound.mib))
 	}
 	return failed
+}
+
+// reportPeak prints a service's peak memory, and fails if that is above a bound other than zero.
+func reportPeak(s *system.System, service string, boundMiB uint64) error {
+	replicas, err := s.Processes(service)
+	if err != nil {
+		return err
+	}
+	process, err := procfs.NewProc(replicas[0].PID)
+	if err != nil {
+		fmt.Println("Peak memory is measured only where there is a /proc.")
+		return nil //nolint:nilerr // The rest has been measured.
+	}
+	status, err := process.NewStatus()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s: peak %d MiB\n", service, status.VmHWM>>20)
+	if boundMiB > 0 && status.VmHWM>>20 > boundMiB {
+		return fmt.Errorf("%s passed its bound of %d MiB", service, boundMiB)
+	}
+	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 
 	"jr2.local/e2e/system"
@@ -94,7 +93,7 @@ func benchTurns(ctx context.Context, duration time.Duration) (err error) {
 		}
 	}
 	fmt.Printf("%-32s%8d\n%-32s%8.1f\n", "Turns at once", len(runs), "from answers to all ends, s", time.Since(released).Seconds())
-	return reportPeak(s)
+	return reportPeak(s, string(api.Harness), 0)
 }
 
 func startTurns(ctx context.Context, operator system.Client) ([]string, error) {
@@ -109,21 +108,4 @@ func startTurns(ctx context.Context, operator system.Client) ([]string, error) {
 		})
 	}
 	return runs, starts.Wait()
-}
-
-func reportPeak(s *system.System) error {
-	harnesses, err := s.Processes(string(api.Harness))
-	if err != nil {
-		return err
-	}
-	process, err := procfs.NewProc(harnesses[0].PID)
-	if err != nil {
-		fmt.Println("This machine has no /proc to tell the harness's memory.")
-		return nil //nolint:nilerr // The rest of the workload has run.
-	}
-	status, err := process.NewStatus()
-	if err == nil {
-		fmt.Printf("%-32s%8d\n", "the harness's peak memory, MiB", status.VmHWM>>20)
-	}
-	return err
 }

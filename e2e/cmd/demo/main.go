@@ -62,7 +62,7 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.system.Stop()) }()
-	for _, chapter := range []func(context.Context) error{d.ready, d.start, d.review, d.refuse, d.crash, d.ship, d.timeline} {
+	for _, chapter := range []func(context.Context) error{d.ready, d.start, d.review, d.refuse, d.crash, d.ship, d.timeline, d.offerConsole} {
 		if err := chapter(ctx); err != nil {
 			return err
 		}

@@ -116,6 +116,7 @@ func (s *session) start(ctx context.Context, first revision) (err error) {
 		name += " (" + s.Environment + ")"
 	}
 	s.console.say("%s is ready at %s (logs are in %s; Ctrl-C stops it)", name, s.site.URL, devstate.Path(devstate.Dir("", s.Environment), logsDir))
+	s.offerConsole(ctx)
 	return nil
 }
 

@@ -43,7 +43,7 @@ func compareDeliveries(ctx context.Context, duration time.Duration) error {
 		if err != nil {
 			return err
 		}
-		return compareSizes(ctx, s, once, duration, "open Gates", cloneGates)
+		return errors.Join(compareSizes(ctx, s, once, duration, "open Gates", cloneGates), measureLists(ctx, s, duration))
 	})
 }
 

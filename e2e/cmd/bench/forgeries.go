@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 
 	"jr2.local/e2e/system"
@@ -118,14 +117,10 @@ func reportPeak(s *system.System, service string, boundMiB uint64) error {
 	if err != nil {
 		return err
 	}
-	process, err := procfs.NewProc(replicas[0].PID)
+	status, err := memory(replicas[0])
 	if err != nil {
 		fmt.Println("Peak memory is measured only where there is a /proc.")
 		return nil //nolint:nilerr // The rest has been measured.
-	}
-	status, err := process.NewStatus()
-	if err != nil {
-		return err
 	}
 	fmt.Printf("%s: peak %d MiB\n", service, status.VmHWM>>20)
 	if boundMiB > 0 && status.VmHWM>>20 > boundMiB {

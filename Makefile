@@ -10,6 +10,9 @@ MODULES := $(patsubst %/go.mod,%,$(wildcard */go.mod))
 COMMANDS := $(filter-out e2e/%,$(wildcard */cmd/*))
 PROGRAMS := $(notdir $(COMMANDS))
 
+WEB := console-api/web
+CONSOLE := console-api/internal/site/dist/index.html
+
 # The versions are in the paths, so that a new version is installed by itself.
 LINT_VERSION := v2.15.0
 SQLC_VERSION := v1.31.1
@@ -26,12 +29,18 @@ export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
 .PHONY: build race tools runtime lint test test-model fuzz demo bench chaos install dist clean
 .NOTPARALLEL:
 
-build:
+build: $(CONSOLE)
 	@for command in $(COMMANDS); do \
 		echo "build $(BIN:$(CURDIR)/%=%)/$${command##*/}"; \
 		go -C $$command build -ldflags '-X jr2.local/kit/api.Version=$(VERSION)' $(BUILDFLAGS) -o "$(BIN)/" || exit 1; \
 	done
 	@if [ -x .tools/bin/envoy ]; then ln -sf ../.tools/bin/envoy bin/envoy; fi
+
+# console-api embeds the Console. Its folders count too, so that a deleted file is a change.
+$(CONSOLE): $(WEB)/build.js $(WEB)/package-lock.json $(shell find $(WEB)/src ! -name shapes.ts)
+	@scripts/tools.sh console
+	@echo "build the Console"
+	@npm --prefix $(WEB) run --silent build
 
 # The programs that the whole-system tests run.
 race:
@@ -40,7 +49,7 @@ race:
 tools:
 	@scripts/tools.sh tests
 
-# What `jr2 dev` needs, which is no Node.
+# What `jr2 dev` needs.
 runtime:
 	@scripts/tools.sh
 
@@ -58,6 +67,8 @@ lint: $(LINT) $(SQLC)
 		(cd $$module && go mod tidy -diff && go vet ./... && "$(CURDIR)/$(LINT)" run ./...) || exit 1; \
 	done
 	cd runhost && ../$(SQLC) diff
+	@scripts/tools.sh console
+	npm --prefix $(WEB) run --silent lint
 
 # The whole-system tests run last and alone, since they keep both cores busy.
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
@@ -98,4 +109,4 @@ dist: runtime build
 	rm -rf dist/$(RELEASE)
 
 clean:
-	rm -rf bin dist .tools e2e/issuer/node_modules
+	rm -rf bin dist .tools e2e/issuer/node_modules $(WEB)/node_modules $(CONSOLE) $(dir $(CONSOLE))assets

@@ -1,0 +1,116 @@
+import { asText, field, isObject, type Json } from '../api/json';
+import type { Step } from '../api/shapes';
+import { stateNames } from '../graph/tree';
+import { navigate, withQuery } from '../state/location';
+import { DataSection } from '../ui/data';
+import { between, count } from '../ui/format';
+import { Icon, type IconName } from '../ui/icon';
+import { Loaded, Pill, Status, type Tone } from '../ui/notice';
+import { Elapsed, Time } from '../ui/time';
+import { Who } from '../ui/who';
+import { Outcome } from './effects';
+import type { History } from './history';
+
+const causes: Record<string, { icon: IconName; tone: Tone; title(event: string, step: Step): string }> = {
+  start: { icon: 'play', tone: 'neutral', title: () => 'Started' },
+  begin: { icon: 'play', tone: 'neutral', title: () => 'Left the queue' },
+  answer: { icon: 'person', tone: 'accent', title: (event, { gate }) => `Answered ${gate} with ${event}` },
+  timer: { icon: 'clock', tone: 'neutral', title: (event) => `Timer ${event.replace('after.', '')} fired` },
+  effect: { icon: 'effect', tone: 'neutral', title: (event) => `Effect ${event.replace('done.', '')} settled` },
+  cancel: { icon: 'stop', tone: 'warn', title: () => 'Cancelled' },
+  pick: { icon: 'agent', tone: 'accent', title: (event, { agent }) => `Agent ${agent} picked ${event}` },
+  fault: { icon: 'alert', tone: 'bad', title: (_, { agent }) => `Agent ${agent} faulted` },
+  steer: { icon: 'message', tone: 'neutral', title: (_, { agent }) => `Steered ${agent}` },
+  look: { icon: 'search', tone: 'neutral', title: (event) => `A look found ${event}` },
+  refusal: { icon: 'cross', tone: 'warn', title: (event) => `Refused a delivery of ${event}` },
+  retry: { icon: 'retry', tone: 'accent', title: () => 'Retried' },
+  migrate: { icon: 'workflow', tone: 'neutral', title: () => 'Moved to another Assembly' },
+};
+
+/** A run's steps, newest first. Choosing one shows that moment in the graph. */
+export function Timeline({ history, chosen }: { history: History; chosen: number }) {
+  return (
+    <Loaded from={history}>
+      {(steps) => {
+        const before = (steps[0]?.seq ?? 1) - 1;
+        return (
+          <>
+            <ol class="timeline" reversed onKeyDown={stepByArrow}>
+              {steps
+                .map((step, i) => <Entry key={step.seq} step={step} next={steps[i + 1]} open={step.seq === chosen} />)
+                .reverse()}
+            </ol>
+            {before > 0 && (
+              <button type="button" class="more" onClick={history.earlier}>
+                Show more of {count(before, 'earlier step')}
+              </button>
+            )}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function stepByArrow(event: KeyboardEvent) {
+  const item = (event.target as Element).closest('.step')?.parentElement;
+  const sibling = { ArrowDown: item?.nextElementSibling, ArrowUp: item?.previousElementSibling }[event.key];
+  const button = sibling?.querySelector('button');
+  if (!button) return;
+  event.preventDefault();
+  button.focus();
+  if (button.ariaExpanded !== 'true') button.click();
+}
+
+function Entry({ step, next, open }: { step: Step; next?: Step; open: boolean }) {
+  const type = asText(field(step.event, 'type') ?? step.cause);
+  const cause = causes[step.cause];
+  const choose = () => navigate(withQuery({ step: open ? '' : String(step.seq) }), 'replace');
+  const live = step.status === 'active' || step.status === 'queued';
+  const states = stateNames(step).join(', ');
+  return (
+    <li>
+      <button type="button" class="step" aria-expanded={open} onClick={choose}>
+        <span class={`badge ${cause?.tone ?? 'neutral'}`}>
+          <Icon name={cause?.icon ?? 'play'} />
+        </span>
+        <strong>{cause?.title(type, step) ?? type}</strong>
+        <Time at={step.at} />
+        <span class="step-line">
+          {step.sender && (
+            <span>
+              by <Who caller={step.sender} />
+            </span>
+          )}
+          {states && (
+            <span>
+              → <b>{states}</b>
+              {live && <> for {next ? between(step.at, next.at) : <Elapsed since={step.at} />}</>}
+            </span>
+          )}
+          {step.status !== 'active' && <Status status={step.status} />}
+          {step.effects?.map((mark) => mark.stage !== 'started' && <Outcome key={mark.effect} mark={mark} />)}
+          {step.emitted?.map((event, i) => (
+            <Pill key={i}>emitted {asText(field(event, 'type') ?? '')}</Pill>
+          ))}
+        </span>
+      </button>
+      {open && (
+        <div class="step-detail stack">
+          <DataSection title="Event" value={payloadOf(step.event)} />
+          <DataSection title="Emitted" value={step.emitted} />
+          <p class="hint">
+            Step {step.seq.toLocaleString()}
+            {step.delivery && `, from the delivery ${step.delivery}`}
+          </p>
+        </div>
+      )}
+    </li>
+  );
+}
+
+function payloadOf(event: Json): Json {
+  if (!isObject(event)) return event;
+  const { type: _, ...payload } = event;
+  return payload;
+}

@@ -54,19 +54,14 @@ var Bugs = []Bug{
 // Hunt plants the Bug, and runs storms until the checker reports its promise as broken. It fails if
 // that never happens.
 func (b Bug) Hunt(ctx context.Context, options Options) error {
-	dir, err := os.MkdirTemp("", "jr2-planted-")
+	program, err := b.build(ctx)
 	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	service, _, _ := strings.Cut(b.file, "/")
-	if err := b.build(ctx, service, dir); err != nil {
 		return err
 	}
 	caught := func(h *History) []Violation {
 		return slices.DeleteFunc(Check(h), func(v Violation) bool { return v.Promise != b.Promise })
 	}
-	return options.withSession(ctx, map[string]string{service: filepath.Join(dir, service)}, func(s *session) error {
+	return options.withSession(ctx, map[string]string{filepath.Base(program): program}, func(s *session) error {
 		h, err := s.storms(ctx, func(h *History) bool { return len(caught(h)) > 0 })
 		if err != nil {
 			return err
@@ -92,24 +87,28 @@ func (b Bug) source(root string) (string, error) {
 	return strings.Replace(string(text), b.old, b.planted, 1), nil
 }
 
-// build writes the service's program into dir.
-func (b Bug) build(ctx context.Context, service, dir string) error {
+// build returns the path of the service's program with the Bug in it. It stays under bin/planted, so
+// that the next build has nothing to do.
+func (b Bug) build(ctx context.Context) (string, error) {
 	root, err := system.Root()
 	if err != nil {
-		return err
+		return "", err
 	}
 	text, err := b.source(root)
 	if err != nil {
-		return err
+		return "", err
 	}
-	source, overlay := filepath.Join(dir, "planted.go"), filepath.Join(dir, "overlay.json")
+	service, _, _ := strings.Cut(b.file, "/")
+	dir := filepath.Join(root, "bin", "planted", b.Name)
+	source, overlay, program := filepath.Join(dir, "source.txt"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, service)
 	replace, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(root, b.file): source}})
-	if err := errors.Join(err, os.WriteFile(source, []byte(text), 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
-		return err
+	err = errors.Join(err, os.MkdirAll(dir, 0o700), os.WriteFile(source, []byte(text), 0o600), os.WriteFile(overlay, replace, 0o600))
+	if err != nil {
+		return "", err
 	}
-	cmd := exec.CommandContext(ctx, "go", "-C", filepath.Join(root, service, "cmd", service), "build", "-overlay", overlay, "-o", dir+"/")
+	cmd := exec.CommandContext(ctx, "go", "-C", filepath.Join(root, service, "cmd", service), "build", "-overlay", overlay, "-ldflags=-w", "-o", program)
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("build %s with %s: %w\n%s", service, b.Name, err, output)
+		return "", fmt.Errorf("build %s with %s: %w\n%s", service, b.Name, err, output)
 	}
-	return nil
+	return program, nil
 }

@@ -26,8 +26,8 @@ type Bug struct {
 // Bugs has one for each promise that holds under every fault.
 var Bugs = []Bug{
 	{
-		"asynchronous-commit", NothingLost, "runhost/internal/store/store.go",
-		`"synchronous_commit": "on"`, `"synchronous_commit": "off"`,
+		"doubt-counts-as-delivered", NothingLost, "hookdoor/internal/door/take.go",
+		`return unavailable("the delivery may not have been taken: send it again", err)`, `return verdict{result: api.LineDelivered, outcome: outcome}`,
 	},
 	{
 		"resend-after-a-lost-effector", AtMostOnce, "runhost/internal/effect/send.go",
@@ -38,8 +38,8 @@ var Bugs = []Bug{
 		`failed(kind.Unknown, whyNoAnswer(`, `failed(kind.Unreachable, whyNoAnswer(`,
 	},
 	{
-		"conflict-counts-as-commit", OneWinner, "runhost/internal/store/commit.go",
-		`return ErrConflict`, `return nil`,
+		"late-cancel-is-acknowledged", OneWinner, "runhost/internal/run/run.go",
+		`return api.Errorf(http.StatusConflict, "the run has already ended as %s", d.Status)`, `return nil`,
 	},
 	{
 		"any-gate-of-the-workflow", Scoped, "runhost/internal/gate/answer.go",

@@ -59,12 +59,13 @@ $(LINT):
 $(SQLC):
 	GOWORK=off GOBIN="$(CURDIR)/$(@D)" CGO_ENABLED=0 go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)
 
-# With the workspace off, since it can hide a requirement that a module lacks.
+# With the workspace off, since it can hide a requirement that a module lacks. With -race, so that
+# it compiles only what the tests need too.
 lint: export GOWORK := off
 lint: $(LINT) $(SQLC)
 	@for module in $(MODULES) e2e/peers; do \
 		echo "lint $$module"; \
-		(cd $$module && go mod tidy -diff && go vet ./... && "$(CURDIR)/$(LINT)" run ./...) || exit 1; \
+		(cd $$module && export GOFLAGS="$$GOFLAGS -race" && go mod tidy -diff && go vet ./... && "$(CURDIR)/$(LINT)" run ./...) || exit 1; \
 	done
 	cd runhost && ../$(SQLC) diff
 	@scripts/tools.sh console
@@ -74,7 +75,7 @@ lint: $(LINT) $(SQLC)
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
 test: export RAPID_SEED ?= 1
 test: export JR2_BIN := $(BIN)/race
-test: tools build race lint
+test: tools race lint
 	go test -race -count=1 -timeout 20m $(patsubst %,./%/...,$(filter-out e2e,$(MODULES)))
 	go test -race -count=1 -timeout 20m ./e2e/...
 

@@ -21,7 +21,8 @@ const timeout = 250 * time.Millisecond
 
 // Redis is a client and the Instance's share of its keys.
 type Redis struct {
-	*redis.Client
+	// Client is not embedded, since compiling a wrapper for each of its commands takes many seconds.
+	Client  *redis.Client
 	service *service.Service
 }
 

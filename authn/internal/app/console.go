@@ -69,7 +69,7 @@ func (in *signIn) session(r *service.Request, redis *cache.Redis) (api.Session, 
 	if r.Caller.Via != caller.ViaLink {
 		return api.Session{}, api.Errorf(http.StatusForbidden, "this needs the code of a sign-in link as the bearer")
 	}
-	first, err := redis.SetNX(r.Context(), redis.Key("link:"+r.Caller.Name), "", api.SignInLinkLifetime+time.Minute).Result()
+	first, err := redis.Client.SetNX(r.Context(), redis.Key("link:"+r.Caller.Name), "", api.SignInLinkLifetime+time.Minute).Result()
 	if err != nil {
 		return api.Session{}, api.Unavailable("sign-in links do not work while Redis is away: sign in another way", err)
 	}

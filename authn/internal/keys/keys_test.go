@@ -62,7 +62,7 @@ func (w *world) now() time.Time { return time.Unix(2e9, w.elapsed.Load()) }
 // pass moves the clock, and ends the claim that Redis would have let expire meanwhile.
 func (w *world) pass(d time.Duration) {
 	w.elapsed.Add(int64(d))
-	w.redis.Del(w.t.Context(), w.rings[0].redisKey()+":turn")
+	w.redis.Client.Del(w.t.Context(), w.rings[0].redisKey()+":turn")
 }
 
 // expect wants a verdict from both replicas, and that many tries of the issuer in all.
@@ -143,7 +143,7 @@ func TestStaleKeysServeForADayWhileTheIssuerIsDown(t *testing.T) {
 func TestAReplicaFetchesWhenTheOneThatClaimedIsSilent(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.redis.Set(t.Context(), w.rings[0].redisKey()+":turn", "", 0)
+	w.redis.Client.Set(t.Context(), w.rings[0].redisKey()+":turn", "", 0)
 	<-w.rings[0].refresh(t.Context())
 	w.expect(w.issuer.Token(nil), "good", 1)
 }

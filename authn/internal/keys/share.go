@@ -26,7 +26,7 @@ func (r *Ring) awaitTurn(ctx context.Context) bool {
 		if r.cache.Now().Sub(r.known.Load().Tried) < cooldown {
 			return false
 		}
-		won, err := r.cache.Redis.SetNX(ctx, r.redisKey()+":turn", "", turn).Result()
+		won, err := r.cache.Redis.Client.SetNX(ctx, r.redisKey()+":turn", "", turn).Result()
 		if won || err != nil || time.Since(began) > turn+poll {
 			return true
 		}
@@ -56,7 +56,7 @@ func (r *Ring) seal(body []byte) []byte {
 func (r *Ring) share(ctx context.Context, known *record) {
 	body, err := json.Marshal(known)
 	if err == nil {
-		err = r.cache.Redis.Set(ctx, r.redisKey(), append(r.seal(body), body...), staleFor).Err()
+		err = r.cache.Redis.Client.Set(ctx, r.redisKey(), append(r.seal(body), body...), staleFor).Err()
 	}
 	if err != nil {
 		slog.DebugContext(ctx, "an issuer's keys were not shared", "issuer", r.from.Issuer, "error", err)
@@ -65,7 +65,7 @@ func (r *Ring) share(ctx context.Context, known *record) {
 
 // adopt takes from Redis what is newer than this replica's record, if authn wrote it for this issuer.
 func (r *Ring) adopt(ctx context.Context) {
-	stored, err := r.cache.Redis.Get(ctx, r.redisKey()).Bytes()
+	stored, err := r.cache.Redis.Client.Get(ctx, r.redisKey()).Bytes()
 	if err != nil || len(stored) < sha256.Size {
 		return
 	}

@@ -122,7 +122,7 @@ func (l *Limiter) lease(ctx context.Context, k key, s *share) bool {
 	batch := max(1, k.perSecond/batches)
 	cost := batch * time.Second.Microseconds() / k.perSecond
 	// A client that hangs up is no outage.
-	wait, err := take.Run(context.WithoutCancel(ctx), l.redis, []string{l.redis.Key("rate:" + k.caller)}, cost).Int64()
+	wait, err := take.Run(context.WithoutCancel(ctx), l.redis.Client, []string{l.redis.Key("rate:" + k.caller)}, cost).Int64()
 	switch {
 	case err != nil:
 		slog.DebugContext(ctx, "limiting rates alone", "error", err)

@@ -50,7 +50,7 @@ func (h *hub) setSubscribed(subscribed bool) {
 // in silence, and the pollers would not know to make up for the gap.
 func (h *hub) subscribe(ctx context.Context, client *cache.Redis) error {
 	channel := client.Key(api.WakeChannel)
-	subscription := client.Subscribe(ctx, channel)
+	subscription := client.Client.Subscribe(ctx, channel)
 	defer subscription.Close()
 	defer context.AfterFunc(ctx, func() { _ = subscription.Close() })()
 

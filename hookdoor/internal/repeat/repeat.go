@@ -57,7 +57,7 @@ func (m *Memory) Has(ctx context.Context, d api.Delivery) bool {
 	if keys == nil {
 		return false
 	}
-	found, err := m.redis.Exists(ctx, keys...).Result()
+	found, err := m.redis.Client.Exists(ctx, keys...).Result()
 	note(ctx, err)
 	return found > 0
 }
@@ -65,7 +65,7 @@ func (m *Memory) Has(ctx context.Context, d api.Delivery) bool {
 // Add remembers a delivery that runhost has committed. A repeat is not one: it claimed nothing,
 // and its id or its digest may be new.
 func (m *Memory) Add(ctx context.Context, d api.Delivery) {
-	writes := m.redis.Pipeline()
+	writes := m.redis.Client.Pipeline()
 	for _, key := range m.keys(d) {
 		writes.Set(ctx, key, "", lifetime)
 	}

@@ -32,7 +32,7 @@ func NewWaker(s *service.Service, redis *cache.Redis) *Waker {
 			select {
 			case <-ctx.Done():
 			case <-w.pending:
-				if err := redis.Publish(ctx, redis.Key(api.WakeChannel), []byte(encode(w.take()))).Err(); err != nil {
+				if err := redis.Client.Publish(ctx, redis.Key(api.WakeChannel), []byte(encode(w.take()))).Err(); err != nil {
 					slog.DebugContext(ctx, "feeds were not woken, and will poll", "error", err)
 				}
 			}

@@ -19,6 +19,8 @@ const (
 	OneWinner   Promise = "of an answer, a timeout and a cancel, exactly one wins"
 	Scoped      Promise = "no answer lands without its scope"
 	MovesOn     Promise = "every run moves on once the faults stop"
+	Limited     Promise = "a concurrency limit is never passed"
+	CleansUp    Promise = "a cancelled run cleans up"
 	Seamless    Promise = "a rolling restart causes no failed request and no unknown"
 )
 
@@ -45,6 +47,8 @@ var rules = []struct {
 	{Scoped, answersAreScoped},
 	{MovesOn, runsEnd},
 	{MovesOn, requestsAreServed},
+	{Limited, limitsHold},
+	{CleansUp, cancelsCleanUp},
 	{Seamless, rollingGoesUnnoticed},
 }
 

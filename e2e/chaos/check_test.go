@@ -41,13 +41,13 @@ func effect(id, slot, outcome string) api.Step {
 }
 
 // The runs of sound, each of which is named after its Workflow.
-const race, tally, calls = 0, 1, 2
+const race, tally, calls, lock = 0, 1, 2, 3
 
 // sound breaks no promise, though it has doubt, repeats and every outcome.
 func sound() *History {
 	lost := told("lost", opStart, "start", callerOperator, 0)
 	lost.Once = true
-	return &History{
+	h := &History{
 		Ops: []Op{
 			lost,
 			told("race", opStart, "start", callerOperator, 503, 200),
@@ -72,6 +72,9 @@ func sound() *History {
 				effect("bad", slotPlain, outcomeRefused), effect("stopped", slotPlain, "")),
 		},
 	}
+	holds("first", 0, time.Second)(h)
+	holds("second", 2*time.Second, 3*time.Second)(h)
+	return h
 }
 
 // doctor changes a History.
@@ -87,6 +90,16 @@ func ends(id string, status int) doctor {
 
 func arrives(id string) doctor {
 	return func(h *History) { h.Arrivals = append(h.Arrivals, Arrival{Effect: id}) }
+}
+
+// holds adds a run of lock, whose two calls arrive so long after noon.
+func holds(name string, from, to time.Duration) doctor {
+	return func(h *History) {
+		run := runOf(name, effect(name+"/take", "take", outcomeResponse), effect(name+"/release", slotRelease, outcomeResponse))
+		run.Workflow, run.Steps[0].Status = workflowLock, api.StatusActive
+		h.Runs = append(h.Runs, run)
+		h.Arrivals = append(h.Arrivals, Arrival{name + "/take", noon.Add(from)}, Arrival{name + "/release", noon.Add(to)})
+	}
 }
 
 func takes(run int, step api.Step) doctor {
@@ -174,10 +187,15 @@ func TestEachDoctoredHistoryIsCaught(t *testing.T) {
 		},
 		MovesOn: {
 			"a run stands":          func(h *History) { h.Runs[calls].Status = api.StatusActive },
+			"a slot has leaked":     func(h *History) { h.Runs[lock].Status = api.StatusQueued },
 			"a run meets a defect":  func(h *History) { h.Runs[calls].Status = api.StatusError },
 			"an outage goes on":     ends("tally/answer", 503),
 			"a good token is a 401": ends("race/reject", 401),
 		},
+		Limited: {"two hold one slot": holds("third", time.Second/2, 3*time.Second/2)},
+		CleansUp: {"no release": func(h *History) {
+			h.Runs[lock].Status, h.Runs[lock].Steps = api.StatusCancelled, h.Runs[lock].Steps[:2]
+		}},
 		Seamless: {
 			"a failed request": edit("race/approve", rolling),
 			"an unknown":       edit("calls/start", rolling),

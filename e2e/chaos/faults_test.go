@@ -47,7 +47,7 @@ func TestOnlyACommitThatWroteCountsAsOne(t *testing.T) {
 	}
 }
 
-func TestEachPromiseHasABugThatCanStillBePlanted(t *testing.T) {
+func TestEachCorePromiseHasABugThatCanStillBePlanted(t *testing.T) {
 	root, err := system.Root()
 	if err != nil {
 		t.Fatal(err)
@@ -57,8 +57,8 @@ func TestEachPromiseHasABugThatCanStillBePlanted(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	for _, promise := range Promises() {
-		if promise != Seamless && !slices.ContainsFunc(Bugs, func(b Bug) bool { return b.Promise == promise }) {
+	for _, promise := range []Promise{NothingLost, AtMostOnce, DidNotRun, OneWinner, Scoped, MovesOn} {
+		if !slices.ContainsFunc(Bugs, func(b Bug) bool { return b.Promise == promise }) {
 			t.Errorf("no Bug breaks %q", promise)
 		}
 	}

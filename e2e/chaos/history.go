@@ -90,6 +90,7 @@ type event struct {
 	Op    string
 	Input struct {
 		Story string
+		Key   string
 		Wait  int64
 	}
 }

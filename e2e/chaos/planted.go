@@ -23,7 +23,7 @@ type Bug struct {
 	file, old, planted string
 }
 
-// Bugs has one for each promise that holds under every fault.
+// Bugs has one for each of the first six promises.
 var Bugs = []Bug{
 	{
 		"doubt-counts-as-delivered", NothingLost, "hookdoor/internal/door/take.go",

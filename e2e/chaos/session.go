@@ -70,7 +70,8 @@ func (s *session) underLoad(ctx context.Context, rolling bool, disturb func(cont
 		playing.SetLimit(rollingStories)
 	}
 	for pace := time.Tick(time.Second / time.Duration(s.Rate)); len(disturbed) == 0; <-pace {
-		st := &story{session: s, name: fmt.Sprint("story-", s.played), rolling: rolling, random: rand.New(rand.NewPCG(s.Seed, s.played+1))}
+		st := &story{session: s, number: s.played, name: fmt.Sprint("story-", s.played), rolling: rolling}
+		st.random = rand.New(rand.NewPCG(s.Seed, s.played+1))
 		play := stories[s.played%uint64(len(stories))]
 		if playing.TryGo(func() error { play(st, clients); st.acts.Wait(); return nil }) {
 			s.played++

@@ -23,6 +23,7 @@ const (
 // story is the life of one run, as its clients play it.
 type story struct {
 	*session
+	number  uint64
 	name    string
 	rolling bool
 	// random is for the story's own goroutine only.

@@ -185,10 +185,11 @@ func (q *Queue) poll() {
 func (q *Queue) Begin(ctx context.Context, row db.Work, handle Handler) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed {
+	l := Lease{row.ID, row.Lease}
+	// After a lossy failover, a run can write a row that this replica still holds from before.
+	if q.closed || q.held[l] != nil {
 		return
 	}
-	l := Lease{row.ID, row.Lease}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	q.held[l] = cancel
 	q.lanes[row.Lane]++

@@ -210,3 +210,14 @@ func TestTheAuditLogAllowsOnlyAPurgesErasure(t *testing.T) {
 		}
 	}
 }
+
+func TestAPurgeErasesWhatAnotherTriggerSaidOfItsDelivery(t *testing.T) {
+	in := newInstance(t)
+	c := in.replica()
+	c.publish(strings.NewReplacer("issues.opened", "pull_request.reopened", "payload.issue.title", "{'a': 'b'}[payload.pull_request.title]"))
+	run := c.deliver(reopened("d-1", 1, marker)).Sources[1].Run
+	c.get("/audit?workflow=deploy").is(200, `"refused":true`, marker)
+	c.cancel(run).is(200)
+	c.purge(run).is(200)
+	in.wantErased(marker)
+}

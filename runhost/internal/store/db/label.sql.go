@@ -100,7 +100,7 @@ CROSS JOIN LATERAL (
     SELECT l.run_id, l.started_at, l.workflow, l.status FROM labels l
     WHERE l.label = $3::bytea AND l.workflow = w.name AND l.status = s.name AND l.started_at >= $4::timestamptz
       AND (l.started_at, l.run_id) < ($5::timestamptz, $6::uuid)
-      AND $7::bytea[] <@ ARRAY(SELECT o.label FROM labels o WHERE o.run_id = l.run_id AND o.status = l.status)
+      AND $7::bytea[] <@ ARRAY(SELECT o.label FROM labels o WHERE o.run_id = l.run_id AND (o.status = l.status) IS TRUE)
     ORDER BY l.started_at DESC, l.run_id DESC
     LIMIT $8::bigint
 ) found
@@ -126,7 +126,8 @@ type FindLabelledRow struct {
 	Status    string
 }
 
-// Walks one label's runs in each Workflow and status, and probes each run for the others.
+// Walks one label's runs in each Workflow and status, and probes each run for the others. IS TRUE
+// keeps that probe on the primary key.
 func (q *Queries) FindLabelled(ctx context.Context, arg FindLabelledParams) ([]FindLabelledRow, error) {
 	rows, err := q.db.Query(ctx, findLabelled,
 		arg.Workflows,

@@ -104,9 +104,13 @@ emptied AS (
 ),
 unfiled AS (DELETE FROM mail WHERE mail.delivery = ANY(ARRAY(SELECT free.id FROM free))),
 unquoted AS (
-    UPDATE audit SET payload = '{"erased":true}' FROM free
-    WHERE audit.run_id = '00000000-0000-0000-0000-000000000000' AND audit.at >= free.at AND audit.at < free.at + interval '1 minute'
-      AND audit.payload <> '{}' AND position(convert_to('"delivery":' || to_json(free.delivery)::text, 'UTF8') IN audit.record) > 0
+    UPDATE audit SET payload = '{"erased":true}'
+    WHERE audit.ctid = ANY(ARRAY(SELECT quoting.place FROM free CROSS JOIN LATERAL (
+        SELECT a.ctid AS place FROM audit a
+        WHERE a.run_id = '00000000-0000-0000-0000-000000000000' AND a.at >= free.at AND a.at < free.at + interval '1 minute'
+          AND a.payload <> '{}' AND position(convert_to('"delivery":' || to_json(free.delivery)::text, 'UTF8') IN a.record) > 0
+        OFFSET 0
+    ) quoting))
 ),
 paid AS (DELETE FROM erasures WHERE erasures.run_id = ANY($1::uuid[]) AND erasures.origin NOT IN (SELECT kept.origin FROM kept))
 SELECT count(*) FROM kept

@@ -17,7 +17,8 @@ ORDER BY runs
 LIMIT 1;
 
 -- name: FindLabelled :many
--- Walks one label's runs in each Workflow and status, and probes each run for the others.
+-- Walks one label's runs in each Workflow and status, and probes each run for the others. IS TRUE
+-- keeps that probe on the primary key.
 SELECT found.run_id, found.started_at, found.workflow, found.status
 FROM (SELECT unnest(@workflows::text[]) AS name) w
 CROSS JOIN (SELECT unnest(@statuses::text[]) AS name) s
@@ -25,7 +26,7 @@ CROSS JOIN LATERAL (
     SELECT l.run_id, l.started_at, l.workflow, l.status FROM labels l
     WHERE l.label = @label::bytea AND l.workflow = w.name AND l.status = s.name AND l.started_at >= @since::timestamptz
       AND (l.started_at, l.run_id) < (@before_at::timestamptz, @before_id::uuid)
-      AND @labels::bytea[] <@ ARRAY(SELECT o.label FROM labels o WHERE o.run_id = l.run_id AND o.status = l.status)
+      AND @labels::bytea[] <@ ARRAY(SELECT o.label FROM labels o WHERE o.run_id = l.run_id AND (o.status = l.status) IS TRUE)
     ORDER BY l.started_at DESC, l.run_id DESC
     LIMIT @page::bigint
 ) found

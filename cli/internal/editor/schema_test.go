@@ -191,9 +191,11 @@ func save(t *testing.T, root, name, text string) {
 	}
 }
 
-// The loader answers an unknown key with the keys that it takes there.
-func TestSchemasHaveEveryKeyThatTheLoaderTakes(t *testing.T) {
+// The loader answers an unknown key with the keys that it takes there, and those that are missing.
+func TestSchemasHaveTheLoadersKeys(t *testing.T) {
 	knownToBeRefused := []string{"server.command", "server.args"}
+	// The loader asks for the first two in other words, and a webhook stands in for the rest.
+	neededOtherwise := []string{"agent.workspace", "allowlist.tools", "kind.verify", "kind.decode", "kind.key"}
 	for root, file := range map[string]string{"config": "jr2.yaml", "workflow": "workflows/w.yaml", "kind": "kinds/k.yaml", "scenario": "workflows/w.test.yaml"} {
 		sites(root, func(v any) any { return v }, map[string]bool{}, func(name string, content any) {
 			shape, problems := shapes()[name], problemsOf(t, file, content)
@@ -204,7 +206,20 @@ func TestSchemasHaveEveryKeyThatTheLoaderTakes(t *testing.T) {
 				}
 				return
 			}
-			for key := range strings.SplitSeq(strings.TrimPrefix(strings.TrimPrefix(problems[at].Suggestion, "use "), "one of "), ", ") {
+			taken := strings.Split(strings.TrimPrefix(strings.TrimPrefix(problems[at].Suggestion, "use "), "one of "), ", ")
+			for _, entry := range shape.Entries {
+				key, needed := strings.CutSuffix(entry.Key, "!")
+				missed := slices.ContainsFunc(problems, func(p source.Problem) bool {
+					return p.Column == problems[at].Column-len("{") && p.Message == `the key "`+key+`" is missing`
+				})
+				switch {
+				case !slices.Contains(taken, key):
+					t.Errorf("%s: editors offer the key %q, and jr2 does not take it", entry.Pos, key)
+				case missed != needed && !slices.Contains(neededOtherwise, name+"."+key):
+					t.Errorf("%s: jr2 needs the key %q: %t; it has a ! only if so", entry.Pos, key, missed)
+				}
+			}
+			for _, key := range taken {
 				if shape.Get(key) == nil && shape.Get(key+"!") == nil && !slices.Contains(knownToBeRefused, name+"."+key) {
 					t.Errorf("jr2 takes the key %q, and editors do not know it: in cli/internal/editor/shapes/%s, add under %q the line `%[1]s: <type> -- <A sentence.>` (common.yaml lists the types)",
 						key, shape.Pos.File, name)

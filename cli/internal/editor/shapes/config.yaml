@@ -84,7 +84,7 @@ server:
   auth: serverAuth -- Another way to authenticate, in place of secret.
   timeout: duration -- How long to wait for one call.
 serverAuth:
-  oauth2: oauth2 -- A token from OAuth2 client credentials.
+  oauth2!: oauth2 -- A token from OAuth2 client credentials.
 
 rateLimit:
   default: int -- The limit of each Caller.

@@ -38,31 +38,31 @@ step:
   migrate: migrateStep -- Moves the run to this file's Workflow.
   expect: expectation -- Compares what it names.
 answerStep:
-  gate: text -- The Gate's address.
+  gate!: text -- The Gate's address.
   event!: any -- The event, written as {type, ...fields}.
   as: who -- Who answers.
   refused: bool -- Whether the run must refuse the event.
 deliverStep:
   kind!: text -- The Hook kind.
   key!: text -- The event key.
-  payload: any -- The payload. It needs only the fields that handlers read.
+  payload!: any -- The payload. It needs only the fields that handlers read.
   id: text -- The delivery's id.
   as: who -- Who is behind the delivery.
   reply: any -- The reply that it must get.
 lookStep:
-  gate: text -- The Gate's address.
+  gate!: text -- The Gate's address.
   output!: map any -- The call's outcome, written as for settle.
   request: map any -- What the look must send, key by named key.
 settleStep:
   slot!: text -- The Effect's slot.
   output!: map any -- Its outcome. Only the key outcome is needed.
 pickStep:
-  agent: text -- The Agent's path.
+  agent!: text -- The Agent's path.
   event!: any -- The pick, written as {type, ...params}.
   refused: bool -- Whether the run must refuse the pick.
 faultStep:
-  agent: text -- The Agent's path.
-  reason: text -- The fault's reason.
+  agent!: text -- The Agent's path.
+  reason!: text -- The fault's reason.
 cancelStep:
   force: bool -- Whether the run skips its cleanup.
   as: who -- Who cancels.

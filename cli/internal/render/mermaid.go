@@ -93,8 +93,8 @@ func (d *diagram) inside(s def.StateDoc, names nodeNames, depth int) {
 }
 
 // mermaidSyntax matches whatever Mermaid, or the Markdown and HTML in its labels, might not read as
-// text. "direction LR" is a statement wherever it stands in a line.
-var mermaidSyntax = regexp.MustCompile(`(?i)[^\pL\pM\pN _.,()!=?+/'-]|\b_+|_+\b|direction `)
+// text. "direction LR" is a statement wherever it stands in a line, and "www." begins a link.
+var mermaidSyntax = regexp.MustCompile(`(?i)[^\pL\pM\pN _.,()!=?+/'-]|\b_+|_+\b|direction |www\.`)
 
 // mermaidText puts text on one short line, with entity codes for all that is not plain.
 func mermaidText(text string) string {

@@ -94,24 +94,30 @@ func TestTheHashFollowsAVarsValueAndNotItsLine(t *testing.T) {
 }
 
 func TestEachSlipWithAVarIsOneProblem(t *testing.T) {
-	vars := "url: https://a.example.com\nn: 3\nname: KEY\ncel: 'true'\ndb: {host: x}\nodd: 'https://{{ x }}'\nbig: " + strings.Repeat("x", 100_000)
+	vars := "url: https://a.example.com\nn: 3\nname: KEY\ncel: 'true'\ndb: {host: x}\nodd: 'https://{{ x }}'\nbig: " + strings.Repeat("x", 100_000) +
+		"\napi: {version: 1.10}"
 	call := func(fields string) string { return "actors: {a: {http: {method: GET, " + fields + "}}}" }
 	for workflow, want := range map[string]string{
-		call(`url: "{{ vars.ulr }}/x"`):                                  `1:48: unknown var "ulr"; did you mean "url"?`,
-		call(`url: "{{ vars.db.hots }}"`):                                `1:51: unknown field "hots"; did you mean "host"?`,
-		call(`url: "{{ vars.url + }}"`):                                  `not valid CEL`,
-		call(`url: "{{ vars.url }}/{{ input.x }}"`):                      `1:55: an expression cannot stand here`,
-		call(`url: "{{ vars.odd }}"`):                                    `(from vars.odd at jr2.yaml:6:6)`,
-		call(`url: "{{ vars.db.host }}/{{ vars.n }}"`):                   `(from vars.db.host at jr2.yaml:5:12 and vars.n at jr2.yaml:2:4)`,
-		call(`url: "{{ vars.url }}", timeout: "{{ vars.nope }}"`):        `unknown var "nope"; declare it under vars`,
-		call(`url: "{{ vars.url }}", maxBody: "{{ vars.n / 0 }}"`):       `division by zero`,
-		call(`url: "{{ vars.url }}", auth: {bearer: "{{ vars.name }}"}`): `a var cannot name a secret`,
-		`guards: {g: "{{ vars.cel }}"}`:                                  `this expression is bare CEL`,
-		`guards: {g: "vars.n == 'three'"}`:                               `"==" does not apply to (int, string)`,
-		`guards: {g: "input.n > vars.m"}`:                                `1:29: unknown var "m"`,
-		`guards: {g: "input.n > var.n"}`:                                 `reserved identifier`,
-		`guards: {vars: "true"}`:                                         `"vars" cannot be a guard's name`,
-		`meta: [` + strings.Repeat(`"{{ vars.big }}", `, 50) + `]`:       `vars put more than 4 MiB into this file`,
+		call(`url: "{{ vars.ulr }}/x"`):                                        `1:48: unknown var "ulr"; did you mean "url"?`,
+		call(`url: "{{ vars.db.hots }}"`):                                      `1:51: unknown field "hots"; did you mean "host"?`,
+		call(`url: "{{ vars.url + }}"`):                                        `not valid CEL`,
+		call(`url: "{{ vars.url }}/{{ input.x }}"`):                            `1:55: an expression cannot stand here`,
+		call(`url: "{{ vars.odd }}"`):                                          `(from vars.odd at jr2.yaml:6:6)`,
+		call(`url: "{{ vars.db.host }}/{{ vars.n }}"`):                         `(from vars.db.host at jr2.yaml:5:12 and vars.n at jr2.yaml:2:4)`,
+		call(`url: "{{ vars.url }}", timeout: "{{ vars.nope }}"`):              `unknown var "nope"; declare it under vars`,
+		call(`url: "{{ vars.url }}", maxBody: "{{ vars.n / 0 }}"`):             `division by zero`,
+		call(`url: "{{ vars.url }}", auth: {bearer: "{{ vars.name }}"}`):       `a var cannot name a secret`,
+		`guards: {g: "{{ vars.cel }}"}`:                                        `this expression is bare CEL`,
+		`guards: {g: "vars.n == 'three'"}`:                                     `"==" does not apply to (int, string)`,
+		`guards: {g: "input.n > vars.m"}`:                                      `1:29: unknown var "m"`,
+		`guards: {g: "input.n > var.n"}`:                                       `reserved identifier`,
+		call(`url: "{{ vars.url }}/v{{ vars.api.version }}"`):                  `jr2.yaml:8:16: YAML reads 1.10 as a number, which as text is 1.1; put it in quotes`,
+		`output: "{{ input.n }} v{{ vars.api.version }}"`:                      `YAML reads 1.10 as a number`,
+		`output: [{"{{ vars.name }}": "{{ vars.api.version }}"}]`:              `1:11: a key takes no vars`,
+		`after: {"{{ vars.n }}s": .s}`:                                         `an after key cannot hold an expression`,
+		call(`url: "{{ vars.url }}", auth: {bearer: abc8Q~pasted.value-1234}`): `this is not the name of a declared secret`,
+		`guards: {vars: "true"}`:                                               `"vars" cannot be a guard's name`,
+		`meta: [` + strings.Repeat(`"{{ vars.big }}", `, 50) + `]`:             `vars put more than 4 MiB into this file`,
 	} {
 		_, problems := buildWithVars(vars, workflow+"\ninitial: s\nstates: {s: {type: final}}")
 		var errs source.Problems

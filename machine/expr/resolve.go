@@ -43,20 +43,23 @@ func (r *resolver) root(n *source.Node) *source.Node {
 	if n == nil || n.Kind != source.Mapping {
 		return n
 	}
-	return r.node(n)
+	return r.node(n, "")
 }
 
-// node gives nil for an empty optional, which leaves its key or item out.
-func (r *resolver) node(n *source.Node) *source.Node {
+// node gives nil for an empty optional, which leaves its key or item out. n stands under key.
+func (r *resolver) node(n *source.Node, key string) *source.Node {
 	out := *n
 	out.Items, out.Entries = nil, nil
 	for _, item := range n.Items {
-		if item = r.node(item); item != nil {
+		if item = r.node(item, ""); item != nil {
 			out.Items = append(out.Items, item)
 		}
 	}
 	for _, entry := range n.Entries {
-		if entry.Value = r.node(entry.Value); entry.Value != nil {
+		if source.AsksForVar(entry.Key) && key != "after" { // The loader has better words for an after.
+			r.problems.Add(entry.Pos, "a key takes no vars", "write the key itself, or make the whole mapping a var")
+		}
+		if entry.Value = r.node(entry.Value, entry.Key); entry.Value != nil {
 			out.Entries = append(out.Entries, entry)
 		}
 	}
@@ -76,6 +79,11 @@ func (r *resolver) fill(n *source.Node) *source.Node {
 	}
 	var found source.Problems
 	t := CompileTemplate(n, &found)
+	if len(found) == 0 && len(t.parts) > 1 {
+		for _, e := range t.Exprs() {
+			r.problems.CheckNumeral(e.named(e.parsed.NativeRep().Expr()))
+		}
+	}
 	varies := slices.ContainsFunc(t.Exprs(), func(e *Expr) bool { return !e.constant() })
 	switch text, _ := n.Text(); {
 	case r.all:

@@ -153,7 +153,7 @@ func (e *Env) CheckInput(input *expr.Template, scope *expr.Scope, want *expr.Typ
 // Secret reads the name of a secret.
 func (e *Env) Secret(n *source.Node) string {
 	name, ok := e.Problems.SecretName(n)
-	if ok {
+	if ok && !e.Rules.PastedSecret(n.Pos, name, e.loader.Secrets) {
 		e.declared(n.Pos, "secret", name, e.loader.Secrets, "secrets in jr2.yaml")
 	}
 	return name

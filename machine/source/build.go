@@ -136,6 +136,9 @@ func (b *builder) scalar(at Position, tk *token.Token) *Node {
 	if err != nil {
 		return b.refuse(at, fmt.Sprintf("the number %.40s is out of range", text), "put it in quotes to keep it as a string")
 	}
+	if !isWord {
+		return &Node{Pos: at, Scalar: v, numeral: text}
+	}
 	return &Node{Pos: at, Scalar: v, blank: tk.Type == token.ImplicitNullType}
 }
 

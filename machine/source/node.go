@@ -32,8 +32,9 @@ type Node struct {
 	Entries []Entry // of a Mapping, in the file's order
 	Vars    *Vars   // what the expressions in this string may read
 
-	lines []string // the file from this string's first line on
-	blank bool     // null because nothing was written
+	lines   []string // the file from this string's first line on
+	blank   bool     // null because nothing was written
+	numeral string   // a number as it was typed
 }
 
 // Entry is one key of a mapping and its value.

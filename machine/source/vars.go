@@ -3,8 +3,11 @@ package source
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
+
+	"jr2.local/machine/value"
 )
 
 // Vars is the constants that jr2.yaml declares. It notes which of them are read, and is safe for concurrent use.
@@ -92,7 +95,16 @@ func (n *Node) Moved(move func(Position) Position) *Node {
 	return moved
 }
 
-var varName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)
+var (
+	varName         = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)
+	varsPlaceholder = regexp.MustCompile(`\{\{\s*vars\b`)
+	leadingZero     = regexp.MustCompile(`^0\d`)
+	// plainName matches what is too short, or too like a variable's name, to be a secret's value.
+	plainName = regexp.MustCompile(`^(.{0,15}|[A-Z_]+\d{0,4}|[A-Z0-9]*_[A-Z0-9_]*)$`)
+)
+
+// AsksForVar reports whether text has a placeholder that begins with a var.
+func AsksForVar(text string) bool { return varsPlaceholder.MatchString(text) }
 
 // CheckVars checks the mapping under `vars`.
 func (p *Problems) CheckVars(n *Node) {
@@ -111,12 +123,34 @@ func (p *Problems) checkVar(n *Node) {
 	if text, _ := n.Text(); n.HasPlaceholder() && strings.Contains(text, "vars.") {
 		p.Warn(n.Pos, "a var's text is data, so this {{ }} is never filled", "join the vars where they are used")
 	}
+	if leadingZero.MatchString(n.numeral) {
+		p.CheckNumeral(n)
+	}
 	for _, item := range n.Items {
 		p.checkVar(item)
 	}
 	for _, entry := range n.Entries {
 		p.checkVar(entry.Value)
 	}
+}
+
+// CheckNumeral refuses a number that would not be printed as it was typed, such as the version 1.10.
+func (p *Problems) CheckNumeral(n *Node) {
+	if n == nil || n.numeral == "" {
+		return
+	}
+	if printed := value.JSON(n.Scalar); printed != n.numeral {
+		p.Add(n.Pos, fmt.Sprintf("YAML reads %.40s as a number, which as text is %s", n.numeral, printed), "put it in quotes, or write "+printed)
+	}
+}
+
+// PastedSecret reports text that stands for a secret's name and may be its value, and so does not quote it.
+func (p *Problems) PastedSecret(at Position, text string, known []string) bool {
+	if _, near := Closest(text, known); near || slices.Contains(known, text) || plainName.MatchString(text) {
+		return false
+	}
+	p.Add(at, "this is not the name of a declared secret", "declare one under secrets in jr2.yaml, and write its name here, never its value")
+	return true
 }
 
 // SecretName reads the name of a secret. No var may give it, so a file shows every secret that it can reach.

@@ -139,13 +139,11 @@ func fillVars(node *source.Node, problems *source.Problems) *source.Node {
 	return filled
 }
 
-var varsPlaceholder = regexp.MustCompile(`\{\{\s*vars\b`)
-
 func refuseVars(node *source.Node, problems *source.Problems) {
 	if node == nil {
 		return
 	}
-	if text, _ := node.Text(); varsPlaceholder.MatchString(text) {
+	if text, _ := node.Text(); source.AsksForVar(text) {
 		problems.Add(node.Pos, "no var is filled in under secrets", "give an environment its own values in .env.<name>, or its own secrets in its overlay")
 	}
 	for _, item := range node.Items {

@@ -50,8 +50,11 @@ func TestVarsAndSecretsStayApart(t *testing.T) {
 		"vars: {a: long-enough}\nsecrets: [{name: KEY, value: '{{ vars.a }}'}]":       "jr2.yaml:2:30: no var is filled in under secrets",
 		secret + "vars: {a: KEY}\nhooks: {h: {kind: github, secret: '{{ vars.a }}'}}": "jr2.yaml:3:35: a var cannot name a secret",
 		secret + "name: '{{ secrets.KEY }}'":                                          `jr2.yaml:2:11: unknown name "secrets"; use vars`,
-		"vars: {my-url: x}":                                                           `jr2.yaml:1:8: "my-url" cannot be a var's name`,
-		"vars: {a: x, b: '{{ vars.a }}/y'}":                                           "jr2.yaml:1:17: warning: a var's text is data",
+		"vars: {account: 012345678901}":                                               "jr2.yaml:1:17: YAML reads 012345678901 as a number, which as text is 12345678901",
+		"vars: {a: ci}\ncallers: {groups: {'{{ vars.a }}': {read: all}}}":             "jr2.yaml:2:20: a key takes no vars",
+		secret + "hooks: {h: {kind: github, secret: 9f86d081884c7d659a2f}}":           "jr2.yaml:2:35: this is not the name of a declared secret",
+		"vars: {my-url: x}":                 `jr2.yaml:1:8: "my-url" cannot be a var's name`,
+		"vars: {a: x, b: '{{ vars.a }}/y'}": "jr2.yaml:1:17: warning: a var's text is data",
 	} {
 		if _, problems := Load(folder(t, ConfigFile, text)); !strings.Contains(problems.String(), want) {
 			t.Errorf("%s\ngave %s\nwant %s", text, problems, want)

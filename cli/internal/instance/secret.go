@@ -143,6 +143,9 @@ func (r *reader) readSecretName(node *source.Node) string {
 		r.Add(node.Pos, "no secret is declared", "add one to `secrets`, and give its name here")
 		return ""
 	}
+	if text, ok := node.Text(); ok && r.PastedSecret(node.Pos, text, r.config.SecretNames()) {
+		return ""
+	}
 	name, _ := r.OneOf(node, "secret", r.config.SecretNames()...)
 	return name
 }

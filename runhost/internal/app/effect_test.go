@@ -177,6 +177,25 @@ func TestALostBoot(t *testing.T) {
 	}
 }
 
+func TestAnOvertakenHolderCannotSayThatTheCallDidNotRun(t *testing.T) {
+	boot := newBoot(t, settles("unreachable"))
+	in := newInstance(t, boot.InternalAddress())
+	c := in.published()
+	c.ended(c.start("again", "")).is(200, `"outcome":"unreachable"`)
+
+	// While the answer is on its way, another holder loses the boot and makes a second try.
+	overtake := sync.OnceFunc(func() {
+		in.sql("UPDATE work SET lease = 0, due_at = now(); UPDATE effects SET attempt = attempt + 1, may_have_run = true")
+	})
+	boot.change(func() {
+		boot.before = func(context.Context, api.EffectStart) (api.EffectState, error) {
+			overtake()
+			return api.EffectState{}, nil
+		}
+	})
+	c.ended(c.start("again", "")).is(200, `"outcome":"unknown"`)
+}
+
 func TestAfterATakeoverAFailedDialProvesNothing(t *testing.T) {
 	gone, spare := newBoot(t, running), newBoot(t, settles("response"))
 	in := newInstance(t, gone.InternalAddress())

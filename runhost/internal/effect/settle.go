@@ -15,6 +15,8 @@ import (
 	"jr2.local/machine"
 	"jr2.local/machine/value"
 	"jr2.local/runhost/internal/step"
+	"jr2.local/runhost/internal/store"
+	"jr2.local/runhost/internal/store/db"
 )
 
 // The outcomes that every kind of Effect has. The first two promise that the call did not run.
@@ -38,6 +40,10 @@ var (
 	})
 )
 
+func didNotRun(outcome string) bool {
+	return outcome == outcomeRefused || outcome == outcomeUnreachable
+}
+
 func failure(outcome, reason string) map[string]any {
 	return map[string]any{"outcome": outcome, "reason": reason}
 }
@@ -55,14 +61,20 @@ func readOutput(data json.RawMessage) map[string]any {
 func (s *sender) settle(ctx context.Context, output map[string]any) error {
 	e := s.effect
 	outcome, _ := output["outcome"].(string)
-	if e.MayHaveRun && (outcome == outcomeRefused || outcome == outcomeUnreachable) {
+	if e.MayHaveRun && didNotRun(outcome) {
 		output = failure(outcomeUnknown, fmt.Sprintf("an earlier try may have gone out, and the last was %s: %v", outcome, output["reason"]))
 		outcome = outcomeUnknown
 	}
 	trace.SpanFromContext(ctx).SetAttributes(attribute.String("jr2.effect.outcome", outcome))
 
 	// The commit deletes the work row, and the loss of the lease that follows must not cut this short.
-	_, err := s.Apply(context.WithoutCancel(ctx), step.Act{Run: e.RunID, Key: step.KeyOf(e.ID), Decide: func(d *step.Draft) error {
+	ctx = context.WithoutCancel(ctx)
+	_, err := s.Apply(ctx, step.Act{Run: e.RunID, Key: step.KeyOf(e.ID), Decide: func(d *step.Draft) error {
+		if e.Idempotent && didNotRun(outcome) {
+			if err := s.expectLastTry(ctx, d); err != nil {
+				return err
+			}
+		}
 		return d.Step(step.Move{
 			Cause:  api.CauseEffect,
 			Event:  machine.Settle{ID: e.ID, Output: output},
@@ -72,8 +84,8 @@ func (s *sender) settle(ctx context.Context, output map[string]any) error {
 			}},
 		})
 	}})
-	if errors.Is(err, machine.ErrNotRunning) || errors.Is(err, machine.ErrEnded) {
-		return nil // Another holder settled it, or the run has left the state and queued a stop.
+	if errors.Is(err, machine.ErrNotRunning) || errors.Is(err, machine.ErrEnded) || errors.Is(err, errLeaseLost) {
+		return nil // Another holder has it, or the run has left the state and queued a stop.
 	} else if err != nil {
 		return err
 	}
@@ -82,5 +94,21 @@ func (s *sender) settle(ctx context.Context, output map[string]any) error {
 		unknownTotal.Inc()
 	}
 	s.Boots.Confirm(e)
+	return nil
+}
+
+// expectLastTry lets the draft commit only if no try has followed this holder's. While it was paused,
+// another may have lost the boot and sent the Effect elsewhere.
+func (s *sender) expectLastTry(ctx context.Context, d *step.Draft) error {
+	row, err := s.Store.GetEffect(ctx, s.effect.ID)
+	if err != nil {
+		return err
+	}
+	if row.Attempt != s.effect.Attempt {
+		return errLeaseLost
+	}
+	d.Add(store.Statement(func(q *db.Queries, ctx context.Context, id string) error {
+		return q.ExpectAttempt(ctx, row.Attempt, id)
+	}, row.ID))
 	return nil
 }

@@ -47,6 +47,15 @@ func (q *Queries) EffectsNeverSent(ctx context.Context, id []string) ([]string, 
 	return items, nil
 }
 
+const expectAttempt = `-- name: ExpectAttempt :exec
+SELECT still_true(attempt = $1::bigint) FROM effects WHERE id = $2
+`
+
+func (q *Queries) ExpectAttempt(ctx context.Context, attempt int64, iD string) error {
+	_, err := q.db.Exec(ctx, expectAttempt, attempt, iD)
+	return err
+}
+
 const getEffect = `-- name: GetEffect :one
 SELECT id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, may_have_run, outcome, request, waits FROM effects WHERE id = $1
 `

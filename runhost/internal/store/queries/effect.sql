@@ -17,3 +17,6 @@ SELECT id, attempt FROM effects WHERE id = ANY(@id::text[]) AND state IN ('inten
 
 -- name: EffectsNeverSent :many
 SELECT id FROM effects WHERE id = ANY(@id::text[]) AND state = 'aborted' AND NOT may_have_run;
+
+-- name: ExpectAttempt :exec
+SELECT still_true(attempt = @attempt::bigint) FROM effects WHERE id = @id;

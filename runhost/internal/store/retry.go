@@ -25,7 +25,7 @@ func Retry(ctx context.Context, try func(doubt bool) error) error {
 		if errors.Is(err, ErrDoubt) {
 			doubt = err
 		}
-		if doubt != nil && errors.Is(err, errOutage) {
+		if doubt != nil && (errors.Is(err, errOutage) || errors.Is(err, errCrowded)) {
 			err = doubt
 		}
 		if !errors.Is(err, ErrConflict) && !errors.Is(err, ErrDoubt) {

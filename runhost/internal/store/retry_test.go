@@ -24,3 +24,17 @@ func TestASlowTryThatIsBeatenIsMadeAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestOverloadDoesNotHideACommitInDoubt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		err := Retry(t.Context(), func(doubt bool) error {
+			if doubt {
+				return errCrowded // It promises that nothing has changed.
+			}
+			return ErrDoubt
+		})
+		if !errors.Is(err, ErrDoubt) {
+			t.Errorf("Retry() = %v, want the doubt", err)
+		}
+	})
+}

@@ -143,3 +143,37 @@ func TestANewEpochHoldsReplicasThatAreRunning(t *testing.T) {
 		t.Error("the other replica has placed an Effect, or gives Redis keys the old prefix")
 	}
 }
+
+func TestAnEpochWaitsForTheWholeDump(t *testing.T) {
+	in := newInstance(t)
+	c := in.published()
+	run := c.start("again", "")
+
+	// A dump loads the epochs before the work, and the keys last.
+	in.sql("ALTER TABLE work DROP CONSTRAINT work_pkey; CREATE TABLE unloaded AS TABLE work; DELETE FROM work")
+	in.sql("UPDATE epochs SET written_to = 0")
+	c.get("/epoch").is(503, "being loaded")
+	c.do("POST", "/epoch", `{"name":"too-soon"}`).is(503, "being loaded")
+	in.sql("INSERT INTO work TABLE unloaded")
+	in.sql("ALTER TABLE work ADD PRIMARY KEY (kind, id)")
+
+	c.until("/epoch", `"inDoubt":1`).is(200, `"held":true`)
+	c.ended(run).is(200, `"outcome":"unknown"`)
+}
+
+func TestFeedsTakeNoStepOfADumpForANewOne(t *testing.T) {
+	in := newInstance(t)
+	c := in.published()
+	c.start("approval", subject)
+	in.sql("UPDATE epochs SET written_to = 0")
+	cursor := call(c, api.ConsoleAPI, api.ReadInboxFeed, api.InboxFeedQuery{}).Cursor
+	c.until("/epoch", `"held":true`)
+
+	// This server reaches the transaction id that the step had on the old one.
+	in.sql("UPDATE steps SET txid = pg_current_xact_id(), at = at - interval '1 hour'")
+	inbox := call(c, api.ConsoleAPI, api.ReadInboxFeed, api.InboxFeedQuery{Cursor: cursor})
+	workflow := call(c, api.ConsoleAPI, api.ReadWorkflowFeed, api.WorkflowFeedQuery{Workflow: "approval", Cursor: cursor})
+	if len(inbox.Changed)+len(workflow.Frames) > 0 {
+		t.Errorf("the feeds gave %v and %q", inbox.Changed, events(workflow.Frames))
+	}
+}

@@ -32,6 +32,7 @@ const period = 500 * time.Millisecond
 var (
 	nameSyntax = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:-]{0,63}$`)
 	errName    = api.Errorf(http.StatusBadRequest, "an epoch's name is 1 to 64 letters, digits and . _ : -, such as restore-2026-03-01")
+	errLoading = api.Errorf(http.StatusServiceUnavailable, "the database is still being loaded from a dump")
 
 	// self is who the audit log says begins an epoch that no request asked for.
 	self = caller.Record{Via: "key", Name: string(api.Runhost)}
@@ -56,7 +57,11 @@ func Mount(ctx context.Context, s *service.Service, st *store.Store, name string
 		return err
 	}
 	s.Go(func(ctx context.Context) {
-		service.Every(ctx, period, func() { _, _ = e.read(ctx) }) // Readiness reports an outage.
+		service.Every(ctx, period, func() {
+			if _, err := e.read(ctx); err != nil {
+				st.Held.Store(true) // What comes back after an outage may be a backup.
+			}
+		})
 	})
 
 	service.HandleJSON(s, api.GetEpoch, func(r *service.Request) (api.Epoch, error) { return e.read(r.Context()) })
@@ -71,6 +76,9 @@ func Mount(ctx context.Context, s *service.Service, st *store.Store, name string
 	service.HandleJSON(s, api.ResumeEpoch, e.named(e.resume))
 	service.HandleOp(s, api.ReadEpochID, func(ctx context.Context, _ api.None) (api.EpochID, error) {
 		row, err := st.GetEpoch(ctx)
+		if err == nil && row.Restored {
+			err = errLoading // This id stands for deliveries that the backup lacks.
+		}
 		return api.EpochID{ID: row.ID.String()}, err
 	})
 	return nil
@@ -158,6 +166,9 @@ func (e epochs) change(ctx context.Context, do func(*db.Queries, db.GetEpochRow)
 		current, err := q.GetEpoch(ctx)
 		if err != nil {
 			return err
+		}
+		if current.Loading { // An epoch that began now would miss the Effects that are yet to come.
+			return errLoading
 		}
 		return do(q, current)
 	})

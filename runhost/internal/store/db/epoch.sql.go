@@ -41,7 +41,9 @@ func (q *Queries) EpochExists(ctx context.Context, name string) (bool, error) {
 }
 
 const getEpoch = `-- name: GetEpoch :one
-SELECT name, id, began_at, resumed_at, in_doubt, is_restored()::boolean AS restored FROM epochs ORDER BY n DESC LIMIT 1
+SELECT name, id, began_at, resumed_at, in_doubt, is_restored()::boolean AS restored,
+       (to_regclass('work_pkey') IS NULL OR to_regclass('effects_pkey') IS NULL)::boolean AS loading
+FROM epochs ORDER BY n DESC LIMIT 1
 `
 
 type GetEpochRow struct {
@@ -51,8 +53,10 @@ type GetEpochRow struct {
 	ResumedAt *time.Time
 	InDoubt   int64
 	Restored  bool
+	Loading   bool
 }
 
+// A dump gives a table its primary key only after all its rows.
 func (q *Queries) GetEpoch(ctx context.Context) (GetEpochRow, error) {
 	row := q.db.QueryRow(ctx, getEpoch)
 	var i GetEpochRow
@@ -63,6 +67,7 @@ func (q *Queries) GetEpoch(ctx context.Context) (GetEpochRow, error) {
 		&i.ResumedAt,
 		&i.InDoubt,
 		&i.Restored,
+		&i.Loading,
 	)
 	return i, err
 }

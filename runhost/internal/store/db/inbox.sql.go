@@ -23,6 +23,8 @@ FROM workflows w CROSS JOIN LATERAL (
     SELECT fresh.record FROM (
         SELECT s.record, s.txid FROM steps s
         WHERE s.workflow = w.workflow AND s.txid >= pg_snapshot_xmax(CAST($1::text AS pg_snapshot))
+          AND s.txid < pg_snapshot_xmax(CAST($2::text AS pg_snapshot))
+          AND s.at >= (SELECT max(began_at) FROM epochs)
         UNION ALL
         SELECT s.record, s.txid FROM steps s
         WHERE s.workflow = w.workflow AND s.txid = ANY(ARRAY(SELECT pg_snapshot_xip(CAST($1::text AS pg_snapshot))))

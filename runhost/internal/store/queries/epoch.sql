@@ -1,5 +1,8 @@
 -- name: GetEpoch :one
-SELECT name, id, began_at, resumed_at, in_doubt, is_restored()::boolean AS restored FROM epochs ORDER BY n DESC LIMIT 1;
+-- A dump gives a table its primary key only after all its rows.
+SELECT name, id, began_at, resumed_at, in_doubt, is_restored()::boolean AS restored,
+       (to_regclass('work_pkey') IS NULL OR to_regclass('effects_pkey') IS NULL)::boolean AS loading
+FROM epochs ORDER BY n DESC LIMIT 1;
 
 -- name: LockEpochs :exec
 LOCK TABLE epochs IN EXCLUSIVE MODE;

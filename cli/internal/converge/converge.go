@@ -34,6 +34,26 @@ type Fences struct {
 	ByAssembly map[string][]config.Target `json:"byAssembly"`
 	// Needs is in the order of publishing, so that a name that is no longer declared keeps its last meaning.
 	Needs []AssemblyNeeds `json:"needs,omitempty"`
+	// Lenders has, for a held Assembly whose own entries are gone, the Assemblies whose entries stand
+	// in for them. A retry brings such an Assembly back, if others admit its calls.
+	Lenders map[string][]string `json:"lenders,omitempty"`
+}
+
+// prune makes current the last published, and forgets the Assemblies that no run needs.
+func (f *Fences) prune(current string, held []api.HeldAssembly) {
+	// The outgoing Assembly stays too: a run may have started under it after held was counted.
+	kept, lenders := []string{current, f.Current}, map[string][]string{}
+	for _, assembly := range held {
+		if _, known := f.ByAssembly[assembly.Hash]; !known {
+			if lenders[assembly.Hash] = f.Lenders[assembly.Hash]; lenders[assembly.Hash] == nil {
+				lenders[assembly.Hash] = slices.Sorted(maps.Keys(f.ByAssembly))
+			}
+		}
+		kept = append(append(kept, assembly.Hash), lenders[assembly.Hash]...)
+	}
+	f.Current, f.Lenders = current, lenders
+	maps.DeleteFunc(f.ByAssembly, func(hash string, _ []config.Target) bool { return !slices.Contains(kept, hash) })
+	f.Needs = slices.DeleteFunc(f.Needs, func(n AssemblyNeeds) bool { return !slices.Contains(kept, n.Hash) })
 }
 
 // AssemblyNeeds is the providers and servers of one Assembly.
@@ -70,10 +90,8 @@ func Converge(ctx context.Context, target Target, plan *compile.Plan, site compi
 		return Result{}, err
 	}
 
-	// The outgoing Assembly stays too: a run may have started under it after Held was counted.
-	result, kept := Result{Published: published}, []string{hash, fences.Current}
+	result := Result{Published: published}
 	for _, held := range published.Held {
-		kept = append(kept, held.Hash)
 		for _, entry := range fences.ByAssembly[held.Hash] {
 			result.Lacking = append(result.Lacking, site.Lacks(entry.Spends()...)...)
 		}
@@ -82,9 +100,7 @@ func Converge(ctx context.Context, target Target, plan *compile.Plan, site compi
 		}
 	}
 	result.Lacking = slices.Compact(slices.Sorted(slices.Values(result.Lacking)))
-	fences.Current = hash
-	maps.DeleteFunc(fences.ByAssembly, func(hash string, _ []config.Target) bool { return !slices.Contains(kept, hash) })
-	fences.Needs = slices.DeleteFunc(fences.Needs, func(n AssemblyNeeds) bool { return !slices.Contains(kept, n.Hash) })
+	fences.prune(hash, published.Held)
 	return result, apply(ctx, target, plan, site, fences)
 }
 

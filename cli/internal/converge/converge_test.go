@@ -1,0 +1,40 @@
+package converge
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"jr2.local/kit/api"
+	"jr2.local/kit/config"
+)
+
+func TestARetriedAssemblyKeepsTheFenceThatAdmittedIt(t *testing.T) {
+	fences := Fences{ByAssembly: map[string][]config.Target{}}
+	for _, publish := range []struct{ hash, held, want string }{
+		{"a", "", "a"},
+		{"b", "", "a b"},
+		{"c", "", "b c"},
+		// A run of a is retried, since b or c admits its calls.
+		{"d", "a", "b c d"},
+		{"e", "a", "b c d e"},
+		{"f", "a", "b c d e f"},
+		{"g", "a", "b c d f g"},
+		{"h", "", "g h"},
+		{"i", "g", "g h i"},
+		{"j", "g", "g i j"},
+	} {
+		var held []api.HeldAssembly
+		for hash := range strings.FieldsSeq(publish.held) {
+			held = append(held, api.HeldAssembly{Hash: hash})
+		}
+		fences.ByAssembly[publish.hash] = nil
+		fences.Needs = append(fences.Needs, AssemblyNeeds{Hash: publish.hash})
+		fences.prune(publish.hash, held)
+		got := strings.Join(slices.Sorted(maps.Keys(fences.ByAssembly)), " ")
+		if got != publish.want || len(fences.Needs) != len(fences.ByAssembly) {
+			t.Errorf("after %s the fence has %s, and the needs %v, want %s", publish.hash, got, fences.Needs, publish.want)
+		}
+	}
+}

@@ -98,6 +98,8 @@ type Work struct {
 	Emitted  []map[string]any
 	Answered []Answer
 	Steered  []Steer
+	// Presumed has the outcomes that a [Retry] gave the Effects which the defect had stopped.
+	Presumed []Presumed
 	// Taken has the ids of the transitions taken. In a child Machine, each invoke id above it and "/" come first.
 	Taken []string
 }

@@ -64,6 +64,30 @@ func TestRetryRepeatsNoEffect(t *testing.T) {
 	}
 }
 
+func TestARetriedCancelStillWaitsForItsEffect(t *testing.T) {
+	t.Parallel()
+	const granting = callSlot + `
+context: {n: 0}
+initial: granting
+states:
+  granting:
+    on: {run.cancel: {actions: {assign: {n: "{{ 1 / context.n }}"}}}}
+    invoke: {src: call, onDone: revoking}
+  revoking: {invoke: {id: revoke, src: call, onDone: revoked}}
+  revoked: {type: final}
+`
+	h := start(t, granting)
+	h.step(machine.Cancel{})
+	h.retry()
+	h.wantWork(`[]`, `[]`)
+	h.fix(granting)
+	h.retry()
+	h.wantWork(`["revoke=r.2"]`, `[]`)
+	h.want("presumed", h.work.Presumed[0].Outcome, `"unknown"`)
+	h.settle("refused")
+	h.want("status", h.s.Status, `"cancelled"`)
+}
+
 func TestRetryOfAStartATimerAndACleanup(t *testing.T) {
 	t.Parallel()
 	const boom = `{assign: {n: "{{ 1 / context.n }}"}}`

@@ -14,6 +14,9 @@ import (
 // ErrCleanedUp reports a run that [Retry] refuses because it has handled run.error.
 var ErrCleanedUp = errors.New("the run has cleaned up after its defect, so its last good state no longer holds: start a new run")
 
+// Presumed is the outcome that a run takes for an Effect whose own was dropped.
+type Presumed struct{ ID, Src, Outcome string }
+
 // The events that no host sends.
 type (
 	starting struct{}
@@ -108,7 +111,18 @@ func Retry(m *def.Machine, run Run, s *Snapshot, neverSent []string, now time.Ti
 	}
 	st.cause = s.saved.Failed.event()
 	stopped := st.root.invocations(nil)
-	next, work, err := st.play(func() error { return st.endStopped(stopped, neverSent) })
+	_, cancels := st.cause.(Cancel)
+	if cancels {
+		st.live = stopped // So that a handler can wait for its state's Effect, as at the first try.
+	}
+	next, work, err := st.play(func() error {
+		if st.live = nil; cancels {
+			if err := st.root.cleanUp(); err != nil {
+				return err
+			}
+		}
+		return st.endStopped(stopped, neverSent)
+	})
 	work.Answered = nil // Those Turns were told that they were over.
 	return next, work, err
 }
@@ -121,11 +135,13 @@ func (st *step) endStopped(stopped []Invocation, neverSent []string) error {
 		case slot.Agent:
 			apply, _ = st.fault(PartyFault{From: inv.ID, Reason: "a defect of the run stopped this Turn"})
 		case slot.Effect:
-			output := map[string]any{"outcome": "unknown", "reason": "a defect of the run stopped this Effect, and the call may have gone out"}
+			outcome, reason := "unknown", "a defect of the run stopped this Effect, and the call may have gone out"
 			if slices.Contains(neverSent, inv.ID) {
-				output = map[string]any{"outcome": "unreachable", "reason": "a defect of the run stopped this Effect before it was sent"}
+				outcome, reason = "unreachable", "a defect of the run stopped this Effect before it was sent"
 			}
-			apply, _ = st.settle(Settle{ID: inv.ID, Output: output})
+			if apply, _ = st.settle(Settle{ID: inv.ID, Output: map[string]any{"outcome": outcome, "reason": reason}}); apply != nil {
+				st.presumed = append(st.presumed, Presumed{inv.ID, inv.Src, outcome})
+			}
 		}
 		if apply == nil { // It is a Gate, or the run has left its state.
 			continue

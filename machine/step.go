@@ -29,6 +29,7 @@ type step struct {
 	invoked, timed int64 // the run's counters
 	emitted        []map[string]any
 	taken          []string
+	presumed       []Presumed
 
 	shared  map[string]sharedConversation // by the Agent's path; copied before a change
 	holding []*call                       // the Turns that are owed an answer, whether or not they still live
@@ -101,7 +102,7 @@ func (st *step) conclude(err error) (*Snapshot, Work) {
 	}
 	return next, Work{
 		Started: without(live, st.live), Stopped: without(st.live, live), Emitted: st.emitted, Answered: answered, Steered: st.steered,
-		Taken: st.taken,
+		Taken: st.taken, Presumed: st.presumed,
 	}
 }
 

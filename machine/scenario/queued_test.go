@@ -26,7 +26,7 @@ states:
 		{"input: {pr: 7, team: [a]}, steps: [expect: {status: active}]", "the label team: it must be a string"},
 		{"input: {pr: 7}, steps: [begin: {}]", "expected a queued run"},
 		{"input: {pr: 7}, run: {queued: true}, steps: [cancel: {}, expect: {status: cancelled, value: {}}]", ""},
-		{"input: {pr: 7}, run: {queued: true}, steps: [advance: 2h, expect: {status: queued}, begin: {}, advance: 59m," +
+		{"input: {pr: 7}, run: {queued: true}, steps: [advance: 2h, migrate: {}, expect: {status: queued}, begin: {}, advance: 59m," +
 			" expect: {value: a}, advance: 1m, expect: {status: done, concurrencyKey: 7}]", ""},
 	} {
 		results, problems := scenario.Run(a, "workflows/w.test.yaml", []byte("tests: [{name: x, "+tc[0]+"}]"))

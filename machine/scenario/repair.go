@@ -52,7 +52,7 @@ func (r reader) retry(n *source.Node) func(*player) error {
 
 func (r reader) migrate(n *source.Node) func(*player) error {
 	return r.repair(r.Fields(n, "refused")["refused"], func(p *player) error {
-		if p.status() != machine.Active {
+		if status := p.status(); status != machine.Active && status != machine.Queued {
 			return machine.ErrEnded
 		}
 		next, err := machine.Migrate(p.m, r.current, p.run, p.snapshot, p.started, p.now)

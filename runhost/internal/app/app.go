@@ -78,7 +78,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}
 	door := delivery.Door{Writer: writer, Audit: log, Pending: work.NewQueue(st, "delivery", deliveriesAtOnce)}
 	writer.Send, writer.Opened = ledger.SendNew, door.CatchUp
-	work.Watch(s, writer.Timers, writer.Effects, writer.Looks, writer.Turns, door.Pending)
+	work.Watch(s, writer.Timers, writer.Effects, writer.Looks, writer.Lines, writer.Turns, door.Pending)
 
 	gate.Mount(s, writer)
 	runs := run.Mount(s, writer)

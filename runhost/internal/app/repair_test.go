@@ -89,6 +89,40 @@ func TestRetry(t *testing.T) {
 	}
 }
 
+func TestARetryMarksTheEffectThatItLeavesInDoubt(t *testing.T) {
+	in := newInstance(t)
+	c := in.published()
+	run := c.start("grant", "")
+	// The stop stays under way, so that only the retry can put the Effect in doubt.
+	in.sql("ALTER TABLE effects ADD CONSTRAINT slow_stop CHECK (state <> 'aborted')")
+	c.answer(run, "desk", `{"type":"divide"}`).is(200, `"status":"error"`)
+	c.retry(run, "").is(200, `"status":"error"`)
+	c.finds("outcome=unknown")
+
+	c.publish(strings.NewReplacer("1 / context.share", "7"))
+	c.retry(run, `{"assembly":"current"}`).is(200, `"value":"held"`)
+	c.finds("outcome=unknown", run)
+	want := []api.EffectMark{{Effect: run + ".1", Slot: "access", Stage: api.StageSettled, Outcome: "unknown"}}
+	if steps := c.history(run); len(steps) != 4 || len(steps[2].Effects) > 0 || !slices.Equal(steps[3].Effects, want) {
+		t.Errorf("history is %+v, want only the last retry to have %+v", steps, want)
+	}
+	if in.count("work WHERE kind = 'effect'") != 1 {
+		t.Error("the retry has dropped the Effect's stop")
+	}
+}
+
+func TestARetryThatFindsAnOverdueDefectCommitsItFirst(t *testing.T) {
+	in := newInstance(t)
+	c := in.replica()
+	c.publish(strings.NewReplacer("{ 24h: finished }", "{ 1ms: { guard: 1 / context.zero > 0 } }"))
+	c.do("POST", "/epoch", `{"name":"held"}`).is(200)
+	run := c.start("deploy", forAPI)
+	c.publish(strings.NewReplacer("{ 24h: finished }", "{ 1ms: { guard: context.zero == 0 } }"))
+	c.retry(run, `{"assembly":"current"}`).is(409, "retry again")
+	c.retry(run, `{"assembly":"current"}`).is(200, `"status":"active"`)
+	c.finish(run, "deploying")
+}
+
 func TestMigrateRekeysGatesAndTellsHistory(t *testing.T) {
 	in := newInstance(t)
 	c := in.published()

@@ -162,6 +162,19 @@ func TestCancelWaitsForTheOldestHoldersCleanup(t *testing.T) {
 	in.settled(c, "cancelled active active", second, fourth, fifth)
 }
 
+func TestCancelSparesAHolderWhileAnotherIsCleaningUp(t *testing.T) {
+	in := newInstance(t)
+	c := in.replica()
+	c.publishConcurrency("limit: 2, overlap: cancel")
+	oldest, leaving := c.start("deploy", forAPI), c.start("deploy", forAPI)
+	c.cancel(leaving).is(200, `"ending":"cancelled"`)
+	newest := c.start("deploy", forAPI)
+	in.settled(c, "active active queued", oldest, leaving, newest)
+	c.finish(leaving, "undoing")
+	in.settled(c, "active cancelled active", oldest, leaving, newest)
+	c.show(oldest).is(200, `"value":"deploying"`)
+}
+
 func TestAPublishChangesTheLimitForRunsThatWait(t *testing.T) {
 	in := newInstance(t)
 	c := in.published()

@@ -84,7 +84,9 @@ func stepFrames(s api.Step) (frames []api.Frame) {
 	}
 	for _, mark := range s.Effects {
 		fields := object{"slot": mark.Slot, "effect": mark.Effect, "stage": mark.Stage}
-		if mark.Stage == api.StageSettled {
+		if mark.Stage == api.StageSettled && s.Cause == api.CauseRetry {
+			fields["output"] = object{"outcome": mark.Outcome}
+		} else if mark.Stage == api.StageSettled {
 			fields["output"] = readEvent(s.Event).Output
 		}
 		frames = append(frames, marker("effect", fields))

@@ -6,6 +6,7 @@ package line
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -15,6 +16,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/runhost/internal/step"
+	"jr2.local/runhost/internal/store/db"
 	"jr2.local/runhost/internal/work"
 )
 
@@ -84,10 +86,12 @@ func (u Usher) begin(ctx context.Context, run uuid.UUID, limit int64) error {
 }
 
 // displace makes room for the newest waiting run that started under overlap: cancel, by cancelling
-// the oldest of those ahead of it. A holder keeps its slot until it has cleaned up.
+// the oldest of those ahead of it. A holder keeps its slot until it has cleaned up, and one that is
+// doing so already makes room as it is.
 func (u Usher) displace(ctx context.Context, line step.Line, limit int64) (moved bool, err error) {
+	staying := slices.DeleteFunc(slices.Clone(line), func(row db.ListLineRow) bool { return row.Leaving })
 	newest := -1
-	for i, row := range line {
+	for i, row := range staying {
 		if row.Displaces && !row.Held {
 			newest = i
 		}
@@ -95,19 +99,16 @@ func (u Usher) displace(ctx context.Context, line step.Line, limit int64) (moved
 	if newest < int(limit) {
 		return false, nil
 	}
-	newcomer, err := u.Load(ctx, line[newest].RunID)
+	newcomer, err := u.Load(ctx, staying[newest].RunID)
 	if err != nil {
 		return false, err
 	}
 	cancel := step.CancelMove(newcomer.Starter.Record, false)
 	cancel.Fields = map[string]any{"displacedBy": newcomer.Info.ID}
 	cancel.Audit.DisplacedBy = newcomer.Info.ID
-	for _, row := range line[:newest-int(limit)+1] {
+	for _, row := range staying[:newest-int(limit)+1] {
 		_, err := u.Apply(ctx, step.Act{Run: row.RunID, Key: step.NewKey(), Decide: func(d *step.Draft) error {
-			if d.State.Ending() != "" {
-				return nil
-			}
-			if moved = true; !d.Active() {
+			if !d.Active() || d.State.Ending() != "" {
 				return nil
 			}
 			return d.Step(cancel)
@@ -116,5 +117,5 @@ func (u Usher) displace(ctx context.Context, line step.Line, limit int64) (moved
 			return false, err
 		}
 	}
-	return moved, nil
+	return true, nil
 }

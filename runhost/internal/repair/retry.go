@@ -43,6 +43,9 @@ func (rt routes) retry(r *service.Request) (api.Moved, error) {
 		if err := d.State.Retryable(); err != nil {
 			return api.Errorf(http.StatusConflict, "%v", err)
 		}
+		if d.Stepped() { // One commit cannot close an opening and open it again.
+			return api.Errorf(http.StatusConflict, "the run was active, and an overdue timer has only now ended it as error: read its fault, and retry again")
+		}
 		var under *assembly.Assembly
 		if body.Assembly == api.AssemblyCurrent {
 			under, err = rt.Catalog.Current(ctx)

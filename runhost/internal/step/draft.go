@@ -32,17 +32,18 @@ type Draft struct {
 	// Key names the next event. Each step uses it up.
 	Key Key
 
-	writer   *Writer
-	trace    string
-	base     int64
-	was      string // the status at base
-	deadline time.Time
-	opened   []machine.Invocation
-	toWake   []string
-	told     int
-	retrying bool
-	last     Record
-	change   store.Change
+	writer    *Writer
+	trace     string
+	base      int64
+	was       string // the status at base
+	wasEnding bool   // whether it was cleaning up then
+	deadline  time.Time
+	opened    []machine.Invocation
+	toWake    []string
+	told      int
+	retrying  bool
+	last      Record
+	change    store.Change
 }
 
 // Move is an event, and what history says of it.
@@ -61,7 +62,7 @@ type Move struct {
 // beats its deadline.
 func (w *Writer) Draft(ctx context.Context, run *Run) (*Draft, error) {
 	d := w.newDraft(ctx, run)
-	d.deadline = run.Deadline()
+	d.deadline, d.wasEnding = run.Deadline(), run.State.Ending() != ""
 	run.LinkToStart(ctx)
 	// Only as many as were set before, since a timer that sets another at once would never let go.
 	for range run.State.Timers() {
@@ -112,6 +113,9 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 	record.Ending, record.Taken = standing.Ending, todo.Taken
 	for _, mark := range record.Effects {
 		d.settle(mark)
+	}
+	for _, presumed := range todo.Presumed {
+		record.Effects = append(record.Effects, d.presume(presumed))
 	}
 	for _, stopped := range todo.Stopped {
 		if opening, ok := gate.Of(stopped); ok {

@@ -82,6 +82,16 @@ func (d *Draft) Retry(ctx context.Context, under *assembly.Assembly, by caller.R
 	return d.take(move, next, todo)
 }
 
+// presume notes the outcome that a retry gave a stopped Effect. Its row keeps its state, since the
+// stop may still be under way.
+func (d *Draft) presume(p machine.Presumed) api.EffectMark {
+	note := func(q *db.Queries, ctx context.Context, p machine.Presumed) error {
+		return q.PresumeOutcome(ctx, p.Outcome, p.ID)
+	}
+	d.Add(store.Statement(note, p))
+	return api.EffectMark{Effect: p.ID, Slot: p.Src, Stage: api.StageSettled, Outcome: p.Outcome}
+}
+
 func (d *Draft) repairMove(cause, act string, to *assembly.Assembly, by caller.Record) Move {
 	move := Move{Cause: cause, Record: Record{Type: cause, Sender: &by}, Audit: api.AuditEntry{Act: act}}
 	if to.Hash != d.Assembly {

@@ -178,6 +178,13 @@ func (d *Draft) followStatus(ctx context.Context) error {
 	return nil
 }
 
+// followEnding tells the run's line that it has begun to clean up, and so is about to leave.
+func (d *Draft) followEnding() {
+	if !d.wasEnding && d.State.Ending() != "" && d.State.ConcurrencyKey() != "" {
+		d.Add(store.Statement((*db.Queries).NoteLeaving, d.ID))
+	}
+}
+
 func (d *Draft) joinLine() {
 	rule, queued := d.concurrency(), d.Status == api.StatusQueued
 	d.Add(store.Statement((*db.Queries).JoinLine, db.JoinLineParams{

@@ -182,6 +182,7 @@ func (w *Writer) Commit(ctx context.Context, others store.Change, drafts ...*Dra
 		if err := d.followStatus(ctx); err != nil {
 			return err
 		}
+		d.followEnding()
 		if err := d.seal(); err != nil {
 			return err
 		}

@@ -206,6 +206,7 @@ type Slot struct {
 	Held      bool
 	OwnLimit  int64
 	Displaces bool
+	Leaving   bool
 }
 
 type Step struct {

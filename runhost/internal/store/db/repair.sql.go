@@ -133,6 +133,15 @@ func (q *Queries) MoveRun(ctx context.Context, arg MoveRunParams) error {
 	return err
 }
 
+const presumeOutcome = `-- name: PresumeOutcome :exec
+UPDATE effects SET outcome = $1 WHERE id = $2
+`
+
+func (q *Queries) PresumeOutcome(ctx context.Context, outcome string, iD string) error {
+	_, err := q.db.Exec(ctx, presumeOutcome, outcome, iD)
+	return err
+}
+
 const rekeyGate = `-- name: RekeyGate :exec
 UPDATE gates SET listener = $1, key = $2 WHERE opening = $3
 `

@@ -88,7 +88,7 @@ func (q *Queries) LeaveLine(ctx context.Context, runID uuid.UUID) error {
 }
 
 const listLine = `-- name: ListLine :many
-SELECT run_id, workflow, held, own_limit, displaces FROM slots WHERE line = $1 ORDER BY place
+SELECT run_id, workflow, held, own_limit, displaces, leaving FROM slots WHERE line = $1 ORDER BY place
 `
 
 type ListLineRow struct {
@@ -97,6 +97,7 @@ type ListLineRow struct {
 	Held      bool
 	OwnLimit  int64
 	Displaces bool
+	Leaving   bool
 }
 
 func (q *Queries) ListLine(ctx context.Context, line string) ([]ListLineRow, error) {
@@ -114,6 +115,7 @@ func (q *Queries) ListLine(ctx context.Context, line string) ([]ListLineRow, err
 			&i.Held,
 			&i.OwnLimit,
 			&i.Displaces,
+			&i.Leaving,
 		); err != nil {
 			return nil, err
 		}
@@ -123,6 +125,15 @@ func (q *Queries) ListLine(ctx context.Context, line string) ([]ListLineRow, err
 		return nil, err
 	}
 	return items, nil
+}
+
+const noteLeaving = `-- name: NoteLeaving :exec
+UPDATE slots SET leaving = true WHERE run_id = $1
+`
+
+func (q *Queries) NoteLeaving(ctx context.Context, runID uuid.UUID) error {
+	_, err := q.db.Exec(ctx, noteLeaving, runID)
+	return err
 }
 
 const wakeLines = `-- name: WakeLines :exec

@@ -44,7 +44,8 @@ CREATE TABLE slots (
     workflow  text NOT NULL,
     held      boolean NOT NULL,
     own_limit bigint NOT NULL, -- holds if the current Assembly sets none
-    displaces boolean NOT NULL -- it started under overlap: cancel
+    displaces boolean NOT NULL, -- it started under overlap: cancel
+    leaving   boolean NOT NULL DEFAULT false -- it is cleaning up
 );
 CREATE INDEX slots_by_line ON slots (line, place);
 CREATE INDEX slots_awaited ON slots (workflow, line) WHERE NOT held;

@@ -25,6 +25,9 @@ SELECT record FROM steps WHERE run_id = @run_id AND cause = 'cancel' ORDER BY se
 -- name: HoldEffect :exec
 UPDATE effects SET waits = true WHERE id = @id;
 
+-- name: PresumeOutcome :exec
+UPDATE effects SET outcome = @outcome WHERE id = @id;
+
 -- name: StoppedEffects :many
 -- The run's newest Effects whose call may still be going on.
 SELECT * FROM effects

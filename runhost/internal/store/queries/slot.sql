@@ -1,5 +1,5 @@
 -- name: ListLine :many
-SELECT run_id, workflow, held, own_limit, displaces FROM slots WHERE line = @line ORDER BY place;
+SELECT run_id, workflow, held, own_limit, displaces, leaving FROM slots WHERE line = @line ORDER BY place;
 
 -- name: ExpectFreeSlot :exec
 -- A slot is free, and nobody waits ahead of this run.
@@ -17,6 +17,9 @@ INSERT INTO slots (run_id, line, workflow, held, own_limit, displaces) VALUES ($
 
 -- name: HoldSlot :exec
 UPDATE slots SET held = true WHERE run_id = @run_id;
+
+-- name: NoteLeaving :exec
+UPDATE slots SET leaving = true WHERE run_id = @run_id;
 
 -- name: LeaveLine :exec
 DELETE FROM slots WHERE run_id = @run_id;

@@ -35,6 +35,8 @@ func (c Client) With(name, value string) Client {
 type Reply struct {
 	Status int
 	Body   string
+	// RetryAfter is that header.
+	RetryAfter string
 }
 
 func (c Client) open(ctx context.Context, method, path, body string) (*http.Response, error) {
@@ -60,7 +62,7 @@ func (c Client) Do(ctx context.Context, method, path, body string) (Reply, error
 	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)
-	return Reply{response.StatusCode, string(data)}, err
+	return Reply{response.StatusCode, string(data), response.Header.Get("Retry-After")}, err
 }
 
 // Status sends a request and returns its status. It reads no body, so it does for a feed too.

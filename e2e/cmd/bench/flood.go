@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,11 +16,13 @@ import (
 const (
 	floodRate    = 1000
 	floodCallers = 50
+	// stampede is more callers than one token may have under way.
+	stampede = 1500
 )
 
 var flood = workload{
 	name:    "flood",
-	summary: fmt.Sprintf("one caller's approvals, while another token tries to start %d runs a second", floodRate),
+	summary: fmt.Sprintf("one caller's approvals, while another token tries to start %d runs a second; then an overload", floodRate),
 	compare: compareFloods,
 }
 
@@ -54,13 +56,40 @@ rateLimit: { callers: { held: 20 } }
 			if err := errors.Join(err, floodErr); err != nil {
 				return err
 			}
-			fmt.Printf("Under the %s, %d of the flood's %d requests got 429.\n", level.label, refused, sent)
+			fmt.Printf("Under the %s, %d of the flood's %d requests got 429 or 503.\n", level.label, refused, sent)
 			r.label = level.label
 			results = append(results, r)
 		}
 		fmt.Println()
-		return reportAdded(results)
+		if err := reportAdded(results); err != nil {
+			return err
+		}
+		return overload(ctx, s, once, duration)
 	})
+}
+
+// overload measures a full load before a stampede, the stampede's own runs, and a full load after it.
+func overload(ctx context.Context, s *system.System, once func(context.Context) error, duration time.Duration) error {
+	var results []result
+	for _, phase := range []result{{label: "before", callers: *fullLoad}, {label: "overload", callers: stampede}, {label: "after", callers: *fullLoad}} {
+		// No warm-up, which would hide a slow recovery.
+		r, err := observe(s, func() ([]time.Duration, error) { return load(ctx, once, phase.callers, duration) })
+		if err != nil {
+			return fmt.Errorf("%s: %w", phase.label, err)
+		}
+		r.label, r.callers = phase.label, phase.callers
+		results = append(results, r)
+	}
+	fmt.Println()
+	atLeast("after an overload: rate, over that before it", results[2].rate()/results[0].rate(), 0.8)
+	runhosts, err := s.Processes(string(api.Runhost))
+	if err := errors.Join(err, report(os.Stdout, results)); err != nil {
+		return err
+	}
+	if status, err := memory(runhosts[0]); err == nil { // There may be no /proc.
+		fmt.Printf("\nrunhost's peak memory was %.0f MiB.\n", mib(status.VmHWM))
+	}
+	return nil
 }
 
 // startFlood starts runs at floodRate, whatever the answers, until stop is called.
@@ -77,7 +106,7 @@ func startFlood(ctx context.Context, flooder system.Client) (stop func() (sent, 
 			for turns := time.Tick(floodCallers * time.Second / floodRate); !stopped.Load() && failures[i] == nil; <-turns {
 				_, err := flooder.Start(ctx, "approval", `{"amount":1}`)
 				sent.Add(1)
-				if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusTooManyRequests {
+				if turnedAway(err) {
 					refused.Add(1)
 				} else {
 					failures[i] = err

@@ -103,12 +103,16 @@ var shed atomic.Int64
 func persist(ctx context.Context, once func(context.Context) error) error {
 	for giveUp := time.Now().Add(system.Patience); ; time.Sleep(100 * time.Millisecond) {
 		err := once(ctx)
-		refusal, ok := errors.AsType[*api.Error](err)
-		if !ok || refusal.Status != http.StatusServiceUnavailable && refusal.Status != http.StatusTooManyRequests || time.Now().After(giveUp) {
+		if !turnedAway(err) || time.Now().After(giveUp) {
 			return err
 		}
 		shed.Add(1)
 	}
+}
+
+func turnedAway(err error) bool {
+	refusal, ok := errors.AsType[*api.Error](err)
+	return ok && (refusal.Status == http.StatusServiceUnavailable || refusal.Status == http.StatusTooManyRequests)
 }
 
 // ticksPerSecond is Linux's USER_HZ.

@@ -43,7 +43,7 @@ func compareTimers(ctx context.Context, duration time.Duration) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("Of %.0f lone timers, a feed showed the median %.1f ms after its deadline, and the latest %.1f ms.\n", lone.runs(), lone.percentile(50), lone.percentile(100))
+		fmt.Printf("Of %.0f lone timers, a waiting read showed the median %.1f ms after its deadline, and the latest %.1f ms.\n", lone.runs(), lone.percentile(50), lone.percentile(100))
 		atMost("a lone timer: the most that one was late, ms", lone.percentile(100), 100)
 
 		return withFloor(ctx, s, func(floor side) error { return compareDrain(ctx, s, starter, floor, duration) })

@@ -8,6 +8,9 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -119,9 +122,25 @@ func (f *fleet) flood(n int, line string, headers func(i int) []string) map[int]
 // all wants that status for a token from every replica.
 func (f *fleet) all(what, token string, want int) {
 	f.t.Helper()
-	if got := f.flood(12, "GET /runs", func(int) []string { return []string{bearer(token)} }); got[want] != 12 {
-		f.t.Errorf("%s: got the statuses %v, want only %d", what, got, want)
+	// Envoy's workers hear that a replica is ready a moment after its admin page does.
+	servicetest.Eventually(f.t, "every replica is asked", func() bool {
+		before := f.checks()
+		if got := f.flood(12, "GET /runs", func(int) []string { return []string{bearer(token)} }); got[want] != 12 {
+			f.t.Errorf("%s: got the statuses %v, want only %d", what, got, want)
+			return true
+		}
+		after := f.checks()
+		return !slices.ContainsFunc(f.settings.AuthnGRPC, func(address string) bool { return after[address] < before[address]+2 })
+	})
+}
+
+// checks counts the requests that Envoy has sent to each address.
+func (f *fleet) checks() map[string]int {
+	counts := map[string]int{}
+	for _, match := range regexp.MustCompile(`::([\d.:]+)::rq_total::(\d+)`).FindAllStringSubmatch(f.admin("/clusters"), -1) {
+		counts[match[1]], _ = strconv.Atoi(match[2])
 	}
+	return counts
 }
 
 // withHeader gives a token another header, and keeps its signature.

@@ -180,7 +180,7 @@ func TestRedisAnswersARepeatForAWhile(t *testing.T) {
 		t.Errorf("the line is %+v", line)
 	}
 	client := r.redisClient()
-	for _, key := range []string{"test:hook:github:id:" + id, "test:hook:github:digest:" + digest(body)} {
+	for _, key := range []string{"test:first:hook:github:id:" + id, "test:first:hook:github:digest:" + digest(body)} {
 		if ttl := client.TTL(t.Context(), key).Val(); ttl <= 0 || ttl >= time.Hour {
 			t.Errorf("%s lives for %v", key, ttl)
 		}

@@ -49,7 +49,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	r := &rig{t: t, redis: local.TestRedis(t), claims: map[string]bool{}, beforeMac: func(int64) {}}
+	r := &rig{t: t, epoch: "first", redis: local.TestRedis(t), claims: map[string]bool{}, beforeMac: func(int64) {}}
 	r.effector = peer(t, api.Effector, func(s *wire.Server, mount mounter) {
 		check := wire.StreamHandler(s, api.CheckMac, r.checkMac)
 		mount(api.CheckMac.Route, func(w http.ResponseWriter, request *http.Request) error {

@@ -23,8 +23,8 @@ func TestADeployIsApprovedFromASlackButton(t *testing.T) {
 
 	t.Run("only a listed person asks, and in the right form", func(t *testing.T) {
 		w := w.in(t)
-		equal(t, "a guest's verdict", w.slashDeploy(slackGuest, "storefront for fun").Verdict, api.VerdictSkipped)
-		equal(t, "the reply", w.slashDeploy(slackDeveloper, "").Reply, "Write /deploy, the name of the service, and why.")
+		equal(t, "a guest's verdict", w.slash("/deploy", slackGuest, "storefront for fun").Verdict, api.VerdictSkipped)
+		equal(t, "the reply", w.slash("/deploy", slackDeveloper, "").Reply, "Write /deploy, the name of the service, and why.")
 		equal(t, "requests", len(w.target.Requests("/")), 0)
 	})
 
@@ -79,11 +79,11 @@ func (w *world) postAsSlack(form url.Values) string {
 	return reply.Body
 }
 
-// slashDeploy types the command, and returns what the trigger made of it.
-func (w *world) slashDeploy(user, text string) api.Triggered {
+// slash types a command, and returns what the trigger made of it.
+func (w *world) slash(command, user, text string) api.Triggered {
 	w.t.Helper()
 	id := rand.Text()
-	answer := w.postAsSlack(url.Values{"command": {"/deploy"}, "text": {text}, "user_id": {user}, "channel_id": {"C0DEPLOYS"}, "trigger_id": {id}})
+	answer := w.postAsSlack(url.Values{"command": {command}, "text": {text}, "user_id": {user}, "channel_id": {"C0DEPLOYS"}, "trigger_id": {id}})
 	contains(w.t, answer, `"ephemeral"`)
 	return w.slackOutcome(id).Sources[0]
 }
@@ -91,7 +91,7 @@ func (w *world) slashDeploy(user, text string) api.Triggered {
 // askToDeploy returns a run whose Gate is open.
 func (w *world) askToDeploy(user, text string) string {
 	w.t.Helper()
-	asked := w.slashDeploy(user, text)
+	asked := w.slash("/deploy", user, text)
 	contains(w.t, asked.Reply, "Asking for approval: http", asked.Run)
 	w.await(func() error { return lacks(string(w.status(asked.Run).Value), "approval") })
 	return asked.Run

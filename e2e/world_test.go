@@ -153,9 +153,15 @@ func (w *world) status(run string) api.RunStatus {
 // done waits until a run has ended, which it must do as done.
 func (w *world) done(run string) api.RunStatus {
 	w.t.Helper()
+	return w.endedAs(run, api.StatusDone)
+}
+
+// endedAs waits until a run has ended, which it must do with the status want.
+func (w *world) endedAs(run, want string) api.RunStatus {
+	w.t.Helper()
 	status, err := w.operator.AwaitEnd(w.t.Context(), run)
 	check(w.t, err)
-	if status.Status != api.StatusDone {
+	if status.Status != want {
 		w.t.Fatalf("the run ended as %s at %s: %s %s", status.Status, status.Value, status.Output, status.Fault)
 	}
 	return status

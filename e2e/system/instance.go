@@ -36,6 +36,8 @@ type Instance struct {
 	Bin string
 	// Env is the whole environment of each command.
 	Env map[string]string
+	// Environment, if set, is the --env of each verb.
+	Environment string
 }
 
 // inherited leaves out whatever could aim a command at the user's own Instance, stores or collector.
@@ -74,17 +76,26 @@ func (in *Instance) Remove() error { return os.RemoveAll(in.Dir) }
 // Path names a file of the folder.
 func (in *Instance) Path(name string) string { return filepath.Join(in.Dir, name) }
 
-// Copy fills the folder from the Instance at source. It leaves behind the state and the .env of
+// inState names a file of the folder in which `jr2 dev` keeps its state.
+func (in *Instance) inState(name string) string {
+	if in.Environment != "" {
+		name = filepath.Join("env", in.Environment, name)
+	}
+	return in.Path(filepath.Join(".jr2", name))
+}
+
+// Copy fills the folder from the Instance at source. It leaves behind the state and the .env files of
 // whoever has run that one, and takes .env.example in their place.
 func (in *Instance) Copy(source string) error {
 	entries, err := os.ReadDir(source)
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case name == ".jr2" || name == ".env":
+		case name == ".jr2":
 		case entry.IsDir():
 			err = errors.Join(err, os.CopyFS(in.Path(name), os.DirFS(filepath.Join(source, name))))
 		case name == ".env.example":
 			err = errors.Join(err, copyFile(filepath.Join(source, name), in.Path(".env")))
+		case strings.HasPrefix(name, ".env"):
 		default:
 			err = errors.Join(err, copyFile(filepath.Join(source, name), in.Path(name)))
 		}
@@ -142,6 +153,9 @@ func (in *Instance) Aim(target *Target) error {
 func (in *Instance) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	if program == "jr2" {
 		program = filepath.Join(in.Bin, program)
+		if in.Environment != "" {
+			args = append([]string{"--env", in.Environment}, args...)
+		}
 	}
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.WaitDelay = in.Dir, time.Second

@@ -29,7 +29,7 @@ type devState struct {
 }
 
 func (s *System) state() (state devState, err error) {
-	data, err := os.ReadFile(s.Path(".jr2/dev.json"))
+	data, err := os.ReadFile(s.inState("dev.json"))
 	if err != nil {
 		return state, err
 	}

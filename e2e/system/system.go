@@ -102,7 +102,7 @@ func (s *System) Console() string { return s.console.String() }
 // Logs returns each process's log by its label, such as runhost-2, and the Console as "dev".
 func (s *System) Logs() (map[string]string, error) {
 	logs := map[string]string{"dev": s.Console()}
-	paths, err := filepath.Glob(s.Path(".jr2/logs/*.log"))
+	paths, err := filepath.Glob(s.inState("logs/*.log"))
 	for _, path := range paths {
 		data, readErr := os.ReadFile(path)
 		logs[strings.TrimSuffix(filepath.Base(path), ".log")], err = string(data), errors.Join(err, readErr)
@@ -112,7 +112,7 @@ func (s *System) Logs() (map[string]string, error) {
 
 // Files returns the config, keys and secrets that a service was given.
 func (s *System) Files(service string) (config.Files, error) {
-	return config.Read(s.Path(".jr2/config/" + service))
+	return config.Read(s.inState("config/" + service))
 }
 
 // As returns a Client with the named token, or for "instance" with the Instance token.

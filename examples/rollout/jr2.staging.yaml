@@ -1,0 +1,3 @@
+vars:
+  deployUrl: https://deploy.staging.example.com
+  regions: [staging-eu, staging-us]

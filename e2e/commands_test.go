@@ -7,9 +7,10 @@ import (
 	"testing"
 )
 
+// goRun asks for -race, since the other tests have compiled everything that way.
 func goRun(t *testing.T, args ...string) string {
 	t.Helper()
-	output, err := exec.CommandContext(t.Context(), "go", append([]string{"run"}, args...)...).CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), "go", append([]string{"run", "-race"}, args...)...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("go run %s: %v\n%s", args, err, output)
 	}

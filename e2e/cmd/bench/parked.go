@@ -78,7 +78,7 @@ SELECT array_agg(statement) FROM (
 			WHEN 'timestamptz' THEN 't.%I - c.age'
 			ELSE 't.%I' END, column_name), ', '),
 		CASE table_name WHEN 'runs' THEN 'id' ELSE 'run_id' END) AS statement
-	FROM information_schema.columns WHERE table_schema = 'public' AND is_generated = 'NEVER'
+	FROM information_schema.columns WHERE table_schema = 'public' AND is_generated = 'NEVER' AND is_identity = 'NO'
 	GROUP BY table_name HAVING table_name = 'runs' OR bool_or(column_name = 'run_id')
 ) tables`
 

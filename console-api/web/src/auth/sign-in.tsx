@@ -1,11 +1,13 @@
 import { useEffect, useState } from 'preact/hooks';
 import { api } from '../api/routes';
 import type { Login } from '../api/shapes';
+import { links } from '../links';
 import { useAction } from '../state/action';
 import { useResource } from '../state/resource';
 import { useStore } from '../state/store';
 import { Logo } from '../ui/icon';
 import { Loaded, Refusal } from '../ui/notice';
+import { useAccess } from './access';
 import { tryToken } from './arrive';
 import { signInProblem } from './credential';
 
@@ -13,6 +15,7 @@ import { signInProblem } from './credential';
 export function SignIn() {
   const config = useResource('config', api.config);
   const problem = useStore(signInProblem);
+  const observes = useAccess().can('observe');
   useEffect(() => {
     document.title = 'Sign in · jr2';
   }, []);
@@ -33,6 +36,11 @@ export function SignIn() {
             </>
           )}
         </Loaded>
+        {observes && (
+          <a href={links.workflows} onClick={() => signInProblem.set('')}>
+            Only observe
+          </a>
+        )}
       </div>
     </main>
   );

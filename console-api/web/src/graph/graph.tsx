@@ -83,6 +83,7 @@ export function Graph({ tree, marks, tone = 'accent', children }: Props) {
     '-': zoom(0.8),
     '0': () => setManual('fit'),
     a: showActive,
+    A: showActive,
     Escape: () => setSelected(undefined),
   };
   function onKeyDown(event: KeyboardEvent) {

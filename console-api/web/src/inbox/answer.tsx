@@ -52,11 +52,16 @@ export function Answer({ runId, gate, onChange }: Props) {
   );
 }
 
+/** The Enter key that opened a form must not, by being held, submit it from its first field. */
+function ignoreHeldEnter(event: KeyboardEvent) {
+  if (event.key === 'Enter' && event.repeat) event.preventDefault();
+}
+
 function AnswerForm({ runId, gate, event, onChange, onClose }: Props & { event: Accept; onClose(): void }) {
   const panel = useRef<HTMLFieldSetElement>(null);
   const about = useId();
   const name = humanize(event.name);
-  // The focus never lands on the button that confirms, or a held Enter key would press it too.
+  // The focus never lands on the button that confirms, or a key that bounces would press it too.
   useLayoutEffect(
     () => (panel.current?.querySelector<HTMLElement>('input, textarea, select') ?? panel.current)?.focus(),
     [],
@@ -78,7 +83,14 @@ function AnswerForm({ runId, gate, event, onChange, onClose }: Props & { event: 
     }
   });
   return (
-    <fieldset ref={panel} class="answer-form" tabIndex={-1} aria-label={name} aria-describedby={about}>
+    <fieldset
+      ref={panel}
+      class="answer-form"
+      tabIndex={-1}
+      aria-label={name}
+      aria-describedby={about}
+      onKeyDown={ignoreHeldEnter}
+    >
       <p id={about}>
         <Text>{event.description ?? `This answers ${gate.name} with ${event.name}.`}</Text>
       </p>

@@ -89,7 +89,9 @@ export function Agents({ run, agents, onChange }: Props) {
               (message) =>
                 message.agent === agent && message.state !== 'heard' && <Unheard key={message.id} message={message} />,
             )}
-            {live && steerable.includes(agent) && <SteeringBox runId={run.runId} agent={agent} onSent={onChange} />}
+            {live && steerable.includes(agent) && (
+              <SteeringBox runId={run.runId} agent={agent} onWrite={() => setAgent(agent)} onSent={onChange} />
+            )}
           </div>
         );
       }}

@@ -20,11 +20,19 @@ export function Unheard({ message: { author, text, state } }: { message: Steerin
   );
 }
 
-export function SteeringBox({ runId, agent, onSent }: { runId: string; agent: string; onSent(): void }) {
+interface Props {
+  runId: string;
+  agent: string;
+  /** Called as the person writes, so that the box can stay with its Agent. */
+  onWrite(): void;
+  onSent(): void;
+}
+
+export function SteeringBox({ runId, agent, onWrite, onSent }: Props) {
   const [text, setText] = useState('');
   const action = useAction(async (message: { agent: string; text: string }, key) => {
     await api.steer(runId, message, key);
-    setText('');
+    setText((now) => (now === message.text ? '' : now));
     onSent();
   });
   function onSubmit(event: Event) {
@@ -32,7 +40,7 @@ export function SteeringBox({ runId, agent, onSent }: { runId: string; agent: st
     action.run({ agent, text });
   }
   return (
-    <form class="steering stack tight" onSubmit={onSubmit}>
+    <form class="steering stack tight" onSubmit={onSubmit} onInput={onWrite}>
       <label for="steering">Steer {agent}</label>
       <div class="list-item">
         <textarea

@@ -17,11 +17,16 @@ interface Props {
 export function Confirm({ title, verb, danger, act, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
-  const close = () => dialog.current?.close();
+  // The close event comes a frame late, when it could close the next dialog. So it serves only for Escape.
+  function close() {
+    if (!dialog.current) return;
+    dialog.current.close();
+    onClose();
+  }
   const action = useAction<null>((_, key) => act(key).then(close));
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby={heading} onClose={close}>
       <div class="stack">
         <h2 id={heading}>{title}</h2>
         {children}

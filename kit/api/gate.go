@@ -90,6 +90,8 @@ const (
 // GateMark says that a step opened or closed a Gate.
 type GateMark struct {
 	Opening string `json:"opening"`
-	Name    string `json:"name"`
-	Stage   string `json:"stage"`
+	// Gate is the address. Gates of different child Machines may share a Name.
+	Gate  string `json:"gate"`
+	Name  string `json:"name"`
+	Stage string `json:"stage"`
 }

@@ -46,6 +46,14 @@ func TestAnOpeningTellsWhatBecameOfIt(t *testing.T) {
 	author.until(api.GetOpening.URL(late+".1"), `"state":"expired"`)
 }
 
+func TestAnotherChildsGateIsNoSuccessor(t *testing.T) {
+	c := newInstance(t).published()
+	run := c.start("pair", `{}`)
+	gates := decode[api.Inbox](c.get(api.ListGates.Path).is(200, "legal.asking", "finance.asking")).Gates
+	c.answer(run, gates[0].Gate.Gate, `{"type":"pass"}`).is(200)
+	c.get(api.GetOpening.URL(gates[0].Opening)).is(200, `"state":"answered"`).lacks("successor")
+}
+
 func TestTheInboxFeedNamesTheGatesThatChanged(t *testing.T) {
 	c := newInstance(t).published()
 	var query api.InboxFeedQuery
@@ -69,5 +77,9 @@ func TestTheInboxFeedNamesTheGatesThatChanged(t *testing.T) {
 	c.start("approval", `{"subject":"one"}`)
 	c.start("approval", `{"subject":"two"}`)
 	expect("approval/draft")
+	pair := c.start("pair", `{}`)
+	expect("pair/asking")
+	c.answer(pair, "legal.asking", `{"type":"note"}`).is(200)
+	expect("pair/asking")
 	c.get(api.ListHooks.Path).is(200, `[{"name":"github","kind":"github","url":"https://jr2.example/hooks/github"},{"name":"narrow"`)
 }

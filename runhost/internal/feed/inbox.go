@@ -28,8 +28,8 @@ func (f feeds) readInbox(ctx context.Context, query api.InboxFeedQuery) (feed ap
 		for _, mark := range record.Gates {
 			changed[api.InboxChange{Workflow: row.Workflow, Name: mark.Name}] = true
 		}
-		if record.Gate != "" && len(record.Gates) == 0 { // It stays open, and its guards may now say otherwise.
-			changed[api.InboxChange{Workflow: row.Workflow, Name: record.Gate}] = true
+		if record.GateName != "" { // If it stays open, its guards may now say otherwise.
+			changed[api.InboxChange{Workflow: row.Workflow, Name: record.GateName}] = true
 		}
 		if steps[row.Workflow]++; steps[row.Workflow] == inboxPage {
 			changed[api.InboxChange{Workflow: row.Workflow}] = true

@@ -41,10 +41,8 @@ func (rt routes) opening(r *service.Request) (api.Opening, error) {
 	open := slot.Open(run.Machine, run.Info, run.State, rt.Store.Now())
 	if i := slices.IndexFunc(open, func(v slot.View) bool { return v.Opening == id }); i >= 0 {
 		o.State, o.Name, o.Card = api.OpeningOpen, open[i].Name, new(card(run, describe(run, open[i])))
-	} else if err := rt.closing(r.Context(), run, &o); err != nil {
+	} else if err := rt.closing(r.Context(), run, open, &o); err != nil {
 		return api.Opening{}, err
-	} else if i := slices.IndexFunc(open, func(v slot.View) bool { return v.Name == o.Name }); i >= 0 {
-		o.Successor = open[i].Opening
 	}
 
 	answers := r.Caller.May[caller.Answer].OpensGate(run.Workflow, o.Name)
@@ -55,8 +53,8 @@ func (rt routes) opening(r *service.Request) (api.Opening, error) {
 	return o, nil
 }
 
-// closing fills in what the step that closed o says. It leaves o alone if there is no such step.
-func (rt routes) closing(ctx context.Context, run *step.Run, o *api.Opening) error {
+// closing fills in what the step that closed o says, and its successor among open. It leaves o alone if there is no such step.
+func (rt routes) closing(ctx context.Context, run *step.Run, open []slot.View, o *api.Opening) error {
 	row, err := rt.Store.LastStepNaming(ctx, db.LastStepNamingParams{
 		RunID: run.ID, After: run.Version - lookBack, Through: run.Version, Text: step.JSON(o.Opening),
 	})
@@ -70,7 +68,11 @@ func (rt routes) closing(ctx context.Context, run *step.Run, o *api.Opening) err
 	if err != nil || i < 0 {
 		return err
 	}
-	o.Name, o.ClosedAt = record.Gates[i].Name, row.At.UTC()
+	closed := record.Gates[i]
+	o.Name, o.ClosedAt = closed.Name, row.At.UTC()
+	if i := slices.IndexFunc(open, func(v slot.View) bool { return v.Address == closed.Gate }); i >= 0 {
+		o.Successor = open[i].Opening
+	}
 	switch {
 	case row.Cause == api.CauseAnswer && record.Opening == o.Opening:
 		o.State, o.Event, o.By = api.OpeningAnswered, record.Type, new(withoutGroups(*record.Sender))
@@ -78,7 +80,7 @@ func (rt routes) closing(ctx context.Context, run *step.Run, o *api.Opening) err
 		o.State, o.By = api.OpeningCancelled, new(withoutGroups(*record.Sender))
 	case row.Cause == api.CauseTimer:
 		o.State = api.OpeningExpired
-	case slices.ContainsFunc(record.Gates, func(m api.GateMark) bool { return m.Name == o.Name && m.Stage == api.StageOpened }):
+	case slices.ContainsFunc(record.Gates, func(m api.GateMark) bool { return m.Gate == closed.Gate && m.Stage == api.StageOpened }):
 		o.State = api.OpeningReplaced
 	default:
 		o.State = api.OpeningWithdrawn

@@ -92,7 +92,7 @@ func (l Looker) once(ctx context.Context, run *step.Run, open machine.Invocation
 	_, err = l.Apply(context.WithoutCancel(ctx), step.Act{Run: run.ID, Key: step.KeyOf("look", open.ID).Repeated(), Decide: func(d *step.Draft) error {
 		return d.Step(step.Move{
 			Cause: api.CauseLook, Event: sent, Fields: sent.Payload,
-			Record: step.Record{Type: sent.Type, Gate: open.Address, Opening: open.ID},
+			Record: step.Record{Type: sent.Type, Gate: open.Address, GateName: open.Name, Opening: open.ID},
 		})
 	}})
 	if errors.Is(err, machine.ErrNotRunning) || errors.Is(err, machine.ErrEnded) {

@@ -120,7 +120,7 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 	for _, stopped := range todo.Stopped {
 		if opening, ok := gate.Of(stopped); ok {
 			d.close(stopped, opening)
-			record.Gates = append(record.Gates, api.GateMark{Opening: stopped.ID, Name: opening.Name, Stage: api.StageClosed})
+			record.Gates = append(record.Gates, api.GateMark{Opening: stopped.ID, Gate: stopped.Address, Name: opening.Name, Stage: api.StageClosed})
 		} else if _, ok := agent.Of(stopped); ok {
 			d.change.Dropped = append(d.change.Dropped, d.writer.Turns.Row(stopped.ID))
 		} else if !d.ended(stopped.ID) { // A defect stops even the Effect whose outcome caused it.
@@ -130,7 +130,7 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 	for _, started := range todo.Started {
 		if opening, ok := gate.Of(started); ok {
 			d.open(started, opening)
-			record.Gates = append(record.Gates, api.GateMark{Opening: started.ID, Name: opening.Name, Stage: api.StageOpened})
+			record.Gates = append(record.Gates, api.GateMark{Opening: started.ID, Gate: started.Address, Name: opening.Name, Stage: api.StageOpened})
 		} else if turn, ok := agent.Of(started); ok {
 			d.beginTurn(started, turn)
 			record.Turns = append(record.Turns, turn.Agent)

@@ -22,7 +22,7 @@ func AnswerMove(open machine.Invocation, by caller.Record, event string, payload
 	return Move{
 		Cause: api.CauseAnswer, Fields: payload, Audit: entry,
 		Event:  machine.Send{From: open.ID, Type: event, Payload: payload, Sender: Sender(by)},
-		Record: Record{Type: event, Sender: &by, Gate: open.Address, Opening: open.ID},
+		Record: Record{Type: event, Sender: &by, Gate: open.Address, GateName: open.Name, Opening: open.ID},
 	}
 }
 

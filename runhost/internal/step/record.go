@@ -23,6 +23,8 @@ type Record struct {
 	Agent    string         `json:"agent,omitempty"`
 	// Message is the id of a Steering message.
 	Message string `json:"message,omitempty"`
+	// GateName is what scopes call the Gate whose address is Gate.
+	GateName string `json:"gateName,omitempty"`
 
 	Status   string          `json:"status"`
 	Ending   string          `json:"ending,omitempty"`

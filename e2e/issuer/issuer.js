@@ -22,7 +22,7 @@ function rotateKey() {
       client_id: 'jr2',
       application_type: 'native',
       token_endpoint_auth_method: 'none',
-      redirect_uris: ['http://127.0.0.1/callback'],
+      redirect_uris: ['http://127.0.0.1/callback', 'http://127.0.0.1/'],
       grant_types: ['authorization_code', 'refresh_token', 'urn:ietf:params:oauth:grant-type:device_code'],
     }, {
       client_id: 'robot',
@@ -32,6 +32,8 @@ function rotateKey() {
       grant_types: ['client_credentials'],
     }],
     jwks: { keys: [{ ...key.privateKey.export({ format: 'jwk' }), kid: key.kid }] },
+    // The Console calls from a port that is not known in advance.
+    clientBasedCORS: () => true,
     cookies: { keys: ['for-tests-only'] },
     features: {
       deviceFlow: { enabled: true },

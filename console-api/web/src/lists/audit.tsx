@@ -97,7 +97,7 @@ function Entry({ entry }: { entry: AuditEntry }) {
         <div class="stack">
           {reason && <Text>{capitalize(reason)}</Text>}
           {runId && <a href={links.run(runId)}>See the run</a>}
-          <DataSection title="What the Gate showed" value={meta} />
+          <DataSection title="Meta" value={meta} />
           <DataSection title="Payload" value={payload} />
           <DataSection title="Record" value={{ ...rest, caller: { ...caller } }} />
         </div>

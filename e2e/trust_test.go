@@ -51,10 +51,18 @@ func TestAClientsOwnCallerHeaderHasNoEffect(t *testing.T) {
 		if strings.Contains(path, "{") {
 			t.Fatalf("this test has no value for a variable of %s", route)
 		}
+		ask := func(client system.Client) system.Reply {
+			if !route.Stream {
+				return w.do(client, route.Method, path, body)
+			}
+			status, err := client.Status(patient(t), route.Method, path, body) // An open feed has no end.
+			check(t, err)
+			return system.Reply{Status: status}
+		}
 		for name, client := range clients {
-			want := w.do(client, route.Method, path, body)
+			want := ask(client)
 			for _, header := range []string{signed, "instance"} {
-				got := w.do(client.With(caller.Header, header), route.Method, path, body)
+				got := ask(client.With(caller.Header, header))
 				if route == api.MakeSignInLink && got.Status == http.StatusOK { // Each link differs, and ends in its token's name.
 					contains(t, got.Body, `.bystander"`)
 					got.Body = want.Body

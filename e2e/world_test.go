@@ -117,7 +117,7 @@ func (w *world) jr2Fails(code int, args ...string) string {
 
 func (w *world) do(c system.Client, method, path, body string) system.Reply {
 	w.t.Helper()
-	reply, err := c.Do(w.t.Context(), method, path, body)
+	reply, err := c.Do(patient(w.t), method, path, body)
 	check(w.t, err)
 	return reply
 }

@@ -75,13 +75,16 @@ func (h *hub) join(ctx context.Context, about subject, at seat) (first *batch, l
 }
 
 func (h *hub) startTopicLocked(about subject, at seat) *topic {
-	var from source = &runSource{runhost: h.service.Wire(), query: api.RunFeedQuery{Run: about.run}}
-	if at != nil {
+	var from source
+	switch {
+	case at != nil:
 		from = at
-	} else if about == inbox {
+	case about == inbox:
 		from = &inboxSource{runhost: h.service.Wire()}
-	} else if about.run == "" {
+	case about.run == "":
 		from = &workflowSource{runhost: h.service.Wire(), query: api.WorkflowFeedQuery{Workflow: about.workflow}}
+	default:
+		from = &runSource{runhost: h.service.Wire(), query: api.RunFeedQuery{Run: about.run}}
 	}
 	ctx, stop := context.WithCancel(h.ctx)
 	t := &topic{hub: h, source: from, woken: make(chan struct{}, 1), stop: stop}

@@ -3,36 +3,45 @@
 
 PREFIX ?= /usr/local
 BIN := $(CURDIR)/bin
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# It is also the images' tag, so each state of an edited checkout has its own.
+VERSION ?= $(shell git describe --tags --always --dirty="-dirty.$$(git diff HEAD 2>/dev/null | cksum | cut -d' ' -f1)" 2>/dev/null || echo dev)
 
 MODULES := $(patsubst %/go.mod,%,$(wildcard */go.mod))
 # Every command but those of e2e ships.
 COMMANDS := $(filter-out e2e/%,$(wildcard */cmd/*))
 PROGRAMS := $(notdir $(COMMANDS))
+# The images' architectures, less this machine's own if it runs Linux.
+ARCHITECTURES := $(filter-out $(if $(filter linux,$(shell go env GOOS)),$(shell go env GOARCH)),amd64 arm64)
+COMPRESS := gzip
 
 WEB := console-api/web
 CONSOLE := console-api/internal/site/dist/index.html
 
 # The versions are in the paths, so that a new version is installed by itself.
-LINT_VERSION := v2.15.0
-SQLC_VERSION := v1.31.1
-LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
-SQLC := .tools/sqlc-$(SQLC_VERSION)/sqlc
+LINT_VERSION := 2.12.2
+SQLC_VERSION := 1.31.1
+LINT := .tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
-# The two model SDKs are mostly one huge generated package each, which takes minutes to optimise and gains nothing by it.
-QUICK := github.com/anthropics/anthropic-sdk-go/v2 github.com/openai/openai-go/v3
-GOFLAGS := $(shell go env GOFLAGS) $(foreach package,$(QUICK),'-gcflags=$(package)=-N -l -dwarf=false')
+# These are mostly generated, and take minutes to optimise, which gains nothing.
+QUICK := github.com/anthropics/anthropic-sdk-go/v2 github.com/openai/openai-go/v3 k8s.io/... sigs.k8s.io/...
+quick = $(foreach package,$(1),'-gcflags=$(package)=-N -l -dwarf=false')
+GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false $(call quick,$(QUICK))
 export GOFLAGS
+# The compiler, the linker and the linter otherwise spend a fifth of their time collecting garbage.
+build lint: export GOGC ?= 400
+build lint: export GOMEMLIMIT ?= 4GiB
 
 export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build race tools runtime lint test test-model fuzz demo bench chaos install dist clean
+.PHONY: build race tools runtime generate lint test test-model smoke-kind fuzz demo bench chaos cross images install dist clean
 .NOTPARALLEL:
 
+# A program that needs no C library runs in an empty image. Only the race detector needs one.
+build: export CGO_ENABLED = $(if $(filter -race,$(BUILDFLAGS)),1,0)
 build: $(CONSOLE)
 	@for command in $(COMMANDS); do \
 		echo "build $(BIN:$(CURDIR)/%=%)/$${command##*/}"; \
-		go -C $$command build -ldflags '-X jr2.local/kit/api.Version=$(VERSION)' $(BUILDFLAGS) -o "$(BIN)/" || exit 1; \
+		go -C $$command build -ldflags '-w -X jr2.local/kit/api.Version=$(VERSION)' $(BUILDFLAGS) -o "$(BIN)/" || exit 1; \
 	done
 	@if [ -x .tools/bin/envoy ]; then ln -sf ../.tools/bin/envoy bin/envoy; fi
 
@@ -53,31 +62,46 @@ tools:
 runtime:
 	@scripts/tools.sh
 
+# conda-forge's build saves two minutes.
 $(LINT):
-	GOWORK=off GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	if command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes --no-deps --prefix "$(CURDIR)/$(dir $(@D))" --override-channels --channel conda-forge golangci-lint=$(LINT_VERSION); \
+	else \
+		GOWORK=off GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); \
+	fi
 
-$(SQLC):
-	GOWORK=off GOBIN="$(CURDIR)/$(@D)" CGO_ENABLED=0 go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)
+# sqlc takes a minute to build, so lint only checks that neither its input nor its output has changed since it ran.
+STORE := runhost/internal/store
+SQLC_SUM = echo $(SQLC_VERSION) | cat - runhost/sqlc.yaml $(sort $(wildcard $(STORE)/migrations/*.sql $(STORE)/queries/*.sql $(STORE)/db/*.go)) | cksum
+generate:
+	cd runhost && GOWORK=off CGO_ENABLED=0 go run github.com/sqlc-dev/sqlc/cmd/sqlc@v$(SQLC_VERSION) generate
+	@$(MAKE) --no-print-directory $(STORE)/db/sum --always-make
+
+$(STORE)/db/sum:
+	@$(SQLC_SUM) >$@
 
 # With the workspace off, since it can hide a requirement that a module lacks. With -race, so that
-# it compiles only what the tests need too.
+# it compiles only what the tests need too. golangci-lint includes go vet.
 lint: export GOWORK := off
-lint: $(LINT) $(SQLC)
+lint: export GOFLAGS += -race $(call quick,go.temporal.io/... github.com/dbos-inc/...)
+lint: $(LINT)
 	@for module in $(MODULES) e2e/peers; do \
 		echo "lint $$module"; \
-		(cd $$module && export GOFLAGS="$$GOFLAGS -race" && go mod tidy -diff && go vet ./... && "$(CURDIR)/$(LINT)" run ./...) || exit 1; \
+		(cd $$module && go mod tidy -diff && "$(CURDIR)/$(LINT)" run ./...) || exit 1; \
 	done
-	cd runhost && ../$(SQLC) diff
+	@$(SQLC_SUM) | cmp -s - $(STORE)/db/sum || { echo "$(STORE)/db is out of date: run make generate" && exit 1; }
 	@scripts/tools.sh console
 	npm --prefix $(WEB) run --silent lint
 
+# runhost's tests go first, since they are the longest and mostly wait.
 # The whole-system tests run last and alone, since they keep both cores busy.
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
+test: TESTFLAGS := -race -vet=off -count=1 -timeout 20m
 test: export RAPID_SEED ?= 1
 test: export JR2_BIN := $(BIN)/race
 test: tools race lint
-	go test -race -count=1 -timeout 20m $(patsubst %,./%/...,$(filter-out e2e,$(MODULES)))
-	go test -race -count=1 -timeout 20m ./e2e/...
+	go test $(TESTFLAGS) -p 3 ./runhost/... $(patsubst %,./%/...,$(filter-out e2e runhost,$(MODULES)))
+	go test $(TESTFLAGS) ./e2e/...
 
 # Each fuzz target for FUZZTIME, 5s by default. `make test` runs only their seeds. ARGS picks folders.
 fuzz:
@@ -88,13 +112,30 @@ test-model: runtime build
 	@scripts/test-model.sh
 	JR2_TEST_MODEL="$(CURDIR)/.tools/model.gguf" go -C e2e test -count=1 -v -run TestARealModel .
 
+# A trial on a real cluster. It needs Docker, kind and kubectl.
+smoke-kind: build cross
+	@scripts/kind-smoke.sh
+
 demo bench chaos: runtime build
 	go -C e2e run ./cmd/$@ $(ARGS)
+
+# The services for the images' other architectures, where `jr2 kit push` looks for them.
+cross:
+	@for architecture in $(ARCHITECTURES); do \
+		GOOS=linux GOARCH=$$architecture $(MAKE) --no-print-directory build BIN="$(BIN)/linux-$$architecture" COMMANDS="$(filter-out cli/%,$(COMMANDS))" || exit 1; \
+		echo $(VERSION) >"$(BIN)/linux-$$architecture/version"; \
+	done
+
+images: build cross
+	rm -rf dist/images
+	"$(BIN)/jr2" kit save dist/images
 
 # lay copies the programs under a prefix. jr2 finds the others beside the file that its link leads to.
 define lay
 	mkdir -p "$(1)/bin" "$(1)/libexec/jr2"
 	install -m 755 $(foreach program,$(PROGRAMS),"$(BIN)/$(program)") "$(1)/libexec/jr2/"
+	rm -rf "$(1)"/libexec/jr2/linux-*
+	$(foreach architecture,$(ARCHITECTURES),[ ! -d "$(BIN)/linux-$(architecture)" ] || cp -R "$(BIN)/linux-$(architecture)" "$(1)/libexec/jr2/";)
 	if [ -x bin/envoy ]; then install -m 755 bin/envoy "$(1)/libexec/jr2/"; fi
 	ln -sf ../libexec/jr2/jr2 "$(1)/bin/jr2"
 endef
@@ -103,10 +144,10 @@ install: runtime build
 	$(call lay,$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 
 dist: RELEASE = jr2-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
-dist: runtime build
+dist: runtime build cross
 	rm -rf dist/$(RELEASE)
 	$(call lay,dist/$(RELEASE))
-	tar -C dist -czf dist/$(RELEASE).tar.gz $(RELEASE)
+	tar -C dist --use-compress-program '$(COMPRESS)' -cf dist/$(RELEASE).tar.gz $(RELEASE)
 	rm -rf dist/$(RELEASE)
 
 clean:

@@ -22,8 +22,8 @@ func TestTheTriageSampleRunsUnchanged(t *testing.T) {
 	equalJSON(t, "output", w.status(w.playThrough().run).Output, `{"reply": "about job 0"}`)
 }
 
-// invoiceWorld runs the example, with a key for its provider and a token for its server.
-func invoiceWorld(t *testing.T) agentWorld {
+// invoiceInstance is the example, with a key for its provider and a token for its server.
+func invoiceInstance(t *testing.T) agentWorld {
 	invoice := story{
 		workflow: "invoice", input: "invoice", server: "office", propose: "draft", param: "letter",
 		gate: "review", approve: "send", finish: "close",
@@ -37,14 +37,15 @@ func invoiceWorld(t *testing.T) agentWorld {
 		check(t, w.Replace("jr2.yaml", old, replacement))
 	}
 	check(t, w.Replace("workflows/invoice.yaml", "local/qwen3", "local/default"))
-	w.traced("http/protobuf").up()
+	w.traced("http/protobuf")
 	return w
 }
 
 // These share one System, and so take turns.
 func TestAnAgentInTheInvoiceExample(t *testing.T) {
 	t.Parallel()
-	w := invoiceWorld(t)
+	w := invoiceInstance(t)
+	w.up()
 	for _, part := range []struct {
 		name string
 		test func(agentWorld)
@@ -230,7 +231,7 @@ func servicesComeAndGo(w agentWorld) {
 	w.approveJob(j)
 	w.ended(j, 1, 1)
 
-	w.edit("jr2.yaml", "name: invoice", "name:  invoice")
+	w.edit("workflows/invoice.yaml", "initial: a", "description: Another Assembly.\ninitial: a")
 	equal(w.t, "processes for Agents", len(w.processes("harness", "mcpbroker")), 0)
 	equal(w.t, "files of the harness", len(w.files(api.Harness)), 0)
 	w.printsAfter("converged: Assembly", func() { check(w.t, w.Write("jr2.yaml", settings)) })

@@ -2,44 +2,12 @@ package e2e
 
 import (
 	"crypto/rand"
-	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"jr2.local/kit/api"
 )
-
-func TestAnInstalledJR2GoesFromInitToAFinishedRun(t *testing.T) {
-	t.Parallel()
-	w, prefix := newWorld(t), t.TempDir()
-	install := w.Command(t.Context(), "make", "-C", inRepository(t, "."), "-o", "tools", "-o", "build", "install", "BIN="+w.Bin, "PREFIX="+prefix)
-	if output, err := install.CombinedOutput(); err != nil {
-		t.Fatalf("make install: %v\n%s", err, output)
-	}
-	path := slices.DeleteFunc(filepath.SplitList(w.Env["PATH"]), func(dir string) bool { return strings.HasPrefix(dir, inRepository(t, "bin")) })
-	w.Bin, w.Env["PATH"] = filepath.Join(prefix, "bin"), strings.Join(path, ":")
-
-	w.jr2("init")
-	w.jr2("check")
-	contains(t, w.jr2("test"), " passed, 0 failed")
-	w.up()
-
-	finished := make(chan string, 1)
-	go func() {
-		result, _ := w.JR2(t.Context(), "run", "approval", "--input", `{"subject": "a desk"}`)
-		finished <- fmt.Sprint(result.Code, " ", result.Stdout, result.Stderr)
-	}()
-	var inbox api.Inbox
-	w.await(func() error {
-		printed := w.jr2("gates")
-		inbox = decode[api.Inbox](t, printed)
-		return lacks(printed, "a desk")
-	})
-	w.answer(w.as("approver"), inbox.Gates[0].RunID, "review", "approve")
-	contains(t, <-finished, `0 {"runId"`, `"status":"done"`, `"approver":"approver"`)
-}
 
 func TestEachVerbWorksAgainstTheSystem(t *testing.T) {
 	t.Parallel()

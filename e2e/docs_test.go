@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"bytes"
+	"context"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -29,7 +31,11 @@ type page struct {
 }
 
 // block is a fenced block. file is set by an info string such as "yaml file=jr2.yaml".
-type block struct{ language, file, text string }
+// cluster is set by "sh cluster".
+type block struct {
+	language, file, text string
+	cluster              bool
+}
 
 var notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
 
@@ -46,6 +52,7 @@ func readPage(t *testing.T, path string) (p page) {
 			b := block{language: string(node.Language(source)), text: string(node.Lines().Value(source))}
 			if node.Info != nil {
 				_, b.file, _ = strings.Cut(string(node.Info.Value(source)), " file=")
+				b.cluster = string(node.Info.Value(source)) == "sh cluster"
 			}
 			p.blocks = append(p.blocks, b)
 		case *ast.Link:
@@ -85,7 +92,7 @@ func TestLinksInTheDocsResolve(t *testing.T) {
 
 // A page's file blocks make one Instance, which must pass `jr2 check` and `jr2 test`. Its sh
 // blocks then run there as one script, beside `jr2 dev`. An example's README runs in the example,
-// and a page with no file block in a new Instance.
+// and a page with no jr2.yaml or Workflow in a new Instance.
 func TestExamplesInTheDocsRun(t *testing.T) {
 	t.Parallel()
 	for _, name := range glob(t, pages...) {
@@ -99,7 +106,7 @@ func TestExamplesInTheDocsRun(t *testing.T) {
 			switch {
 			case strings.HasPrefix(name, "examples/"):
 				check(t, w.Copy(inRepository(t, filepath.Dir(name))))
-			case len(files) == 0:
+			case files["jr2.yaml"] == "" && !slices.ContainsFunc(slices.Collect(maps.Keys(files)), isWorkflow):
 				w.jr2("init")
 			}
 			for file, text := range files {
@@ -111,11 +118,35 @@ func TestExamplesInTheDocsRun(t *testing.T) {
 			}
 			if script != "" {
 				// No test may ask the providers and servers that a page names.
-				w.aim(system.NewTarget()).up("--skip-provider-preflight").bash(script)
+				w.aim(system.NewTarget()).up("--skip-provider-preflight")
+				w.Env["JR2_URL"] = w.dev.URL
+				w.bash(patient(t), script)
 			}
 		})
 	}
 }
+
+func TestTheTrialInTheDocsRuns(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).onCluster("from-the-docs")
+	k.jr2("init", "--name", k.namespace)
+	k.add("jr2.yaml", "kubernetes: { patches: k8s }\n")
+	check(t, k.Write("k8s/kustomization.yaml", quickRollouts))
+	// The node takes its programs from Bin, whatever is pushed.
+	k.smallKit("jr2")
+	k.Env["PATH"], k.Env["JR2_BASE_IMAGE"] = k.Bin+":"+k.Env["PATH"], "scratch"
+	k.Env["REGISTRY"], k.Env["NAME"] = newRegistry(t)+"/jr2", k.namespace
+	for _, name := range glob(t, pages...) {
+		for _, b := range readPage(t, inRepository(t, name)).blocks {
+			if b.cluster {
+				k.bash(k.unhurried(), b.text)
+			}
+		}
+	}
+	contains(t, k.kubectl("get", "pvc", "-o", "name"), "jr2-postgres")
+}
+
+func isWorkflow(file string) bool { return strings.HasPrefix(file, "workflows/") }
 
 func examplesOf(t *testing.T, p page) (files map[string]string, script string) {
 	files = map[string]string{}
@@ -126,6 +157,7 @@ func examplesOf(t *testing.T, p page) (files map[string]string, script string) {
 				t.Fatalf("file=%s is given twice, or is outside the Instance", b.file)
 			}
 			files[b.file] = b.text
+		case b.cluster: // TestTheTrialInTheDocsRuns has it.
 		case b.language == "sh" && building.MatchString(b.text):
 			checkMakeTargets(t, b.text)
 		case b.language == "sh":
@@ -153,10 +185,9 @@ func checkMakeTargets(t *testing.T, script string) {
 }
 
 // bash runs a script in the Instance, and then ends whatever that left in the background.
-func (w *world) bash(script string) {
+func (w *world) bash(ctx context.Context, script string) {
 	w.t.Helper()
-	w.Env["JR2_URL"] = w.dev.URL
-	cmd := w.Command(patient(w.t), "bash", "-e", "-x", "-o", "pipefail", "-c", script)
+	cmd := w.Command(ctx, "bash", "-e", "-x", "-o", "pipefail", "-c", script)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	output, err := cmd.CombinedOutput()
 	if cmd.Process != nil {

@@ -43,11 +43,12 @@ func hooksWorld(t *testing.T) *world {
 	check(t, w.Write("kinds/chat.yaml", strings.Replace(slack, "[https://hooks.slack.com]", "['"+w.target.URL+"']", 1)))
 	check(t, w.Write(".env", fmt.Sprintf("GH=%q\nSLACK=%s\nTOKEN=%s\nWHSEC=whsec_%s\n",
 		githubSecret, slackSecret, hookToken, base64.StdEncoding.EncodeToString([]byte(signingKey)))))
-	config := "secrets:\n"
-	for _, name := range []string{"GH", "SLACK", "TOKEN", "WHSEC"} {
-		config += fmt.Sprintf("  - { name: %s, valueFrom: { env: %[1]s } }\n", name)
-	}
-	config += `hooks:
+	config := `secrets:
+  - { name: GH, valueFrom: { env: GH } }
+  - { name: SLACK, valueFrom: { env: SLACK } }
+  - { name: TOKEN, valueFrom: { env: TOKEN } }
+  - { name: WHSEC, valueFrom: { env: WHSEC } }
+hooks:
   github: { kind: github, secret: GH }
   gitlab: { kind: gitlab, secret: [TOKEN, WHSEC] }
   chat: { kind: chat, secret: [GH, SLACK] }

@@ -20,6 +20,9 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	code := m.Run()
+	if commonCluster.Cluster != nil {
+		commonCluster.Stop()
+	}
 	if err := shared.stop(); err != nil {
 		fmt.Println("FAIL: the common System:", err)
 		code = 1

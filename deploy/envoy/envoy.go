@@ -29,6 +29,10 @@ const (
 type Settings struct {
 	// Listen is the ip:port that clients reach.
 	Listen string
+	// Internal, if set, is the ip:port of health, metrics and the start of a drain.
+	Internal string
+	// CertificateFile, if set, is the path of what [Certificate] returns. Clients must then speak TLS.
+	CertificateFile string
 	// AdminSocket is the path of the admin interface's Unix socket. It may be relative to Envoy's
 	// working folder. There is no admin port, since that interface asks for no credential.
 	AdminSocket string
@@ -53,11 +57,13 @@ var bootstrap = template.Must(template.New("bootstrap").
 
 // page is what the template reads.
 type page struct {
-	Listen      address
-	AdminSocket string
-	AuthnGRPC   cluster
-	Services    []cluster
-	Tracing     *tracing
+	Listen          address
+	Internal        *address
+	CertificateFile string
+	AdminSocket     string
+	AuthnGRPC       cluster
+	Services        []cluster
+	Tracing         *tracing
 
 	RouteConfigName, CORSFilter, CheckFilter, CallerHeader, OnBehalfOfHeader, ReadyPath string
 }
@@ -66,7 +72,8 @@ type page struct {
 // headers, so keep it as private as a secret.
 func Bootstrap(s Settings) ([]byte, error) {
 	p := page{
-		AdminSocket: s.AdminSocket, RouteConfigName: RouteConfigName, CORSFilter: CORSFilter, CheckFilter: CheckFilter,
+		AdminSocket: s.AdminSocket, CertificateFile: s.CertificateFile,
+		RouteConfigName: RouteConfigName, CORSFilter: CORSFilter, CheckFilter: CheckFilter,
 		CallerHeader: caller.Header, OnBehalfOfHeader: api.HeaderOnBehalfOf, ReadyPath: api.GetReadiness.Path,
 	}
 	if s.AdminSocket == "" || s.AdminSocket[0] == '@' {
@@ -75,6 +82,12 @@ func Bootstrap(s Settings) ([]byte, error) {
 	var err error
 	if p.Listen, err = parseAddress(s.Listen); err != nil || !p.Listen.IsIP() {
 		return nil, fmt.Errorf("cannot listen on %q: write it as ip:port", s.Listen)
+	}
+	if s.Internal != "" {
+		internal, err := parseAddress(s.Internal)
+		if p.Internal = &internal; err != nil {
+			return nil, err
+		}
 	}
 	if p.AuthnGRPC, err = newCluster("authn-grpc", s.AuthnGRPC); err != nil {
 		return nil, err
@@ -90,6 +103,19 @@ func Bootstrap(s Settings) ([]byte, error) {
 	var out bytes.Buffer
 	err = bootstrap.Execute(&out, p)
 	return out.Bytes(), err
+}
+
+// Certificate returns the file that has Envoy take its certificate from the mounted Kubernetes Secret
+// in dir, and again whenever that is renewed.
+func Certificate(dir string) []byte {
+	return fmt.Appendf(nil, `resources:
+  - "@type": type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.Secret
+    name: edge
+    tls_certificate:
+      certificate_chain: {filename: %q}
+      private_key: {filename: %q}
+      watched_directory: {path: %q}
+`, dir+"/tls.crt", dir+"/tls.key", dir)
 }
 
 // serviceClusters returns a cluster for each service that owns a public route.

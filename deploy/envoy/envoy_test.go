@@ -45,6 +45,7 @@ func TestEnvoyAcceptsTheBootstrap(t *testing.T) {
 	for name, change := range map[string]func(*envoy.Settings){
 		"no collector":       func(*envoy.Settings) {},
 		"an awkward path":    func(s *envoy.Settings) { s.AdminSocket = `my "state": #1/é.sock` },
+		"on Kubernetes":      func(s *envoy.Settings) { s.Internal, s.AuthnGRPC = "0.0.0.0:8081", []string{"localhost:8082"} },
 		"HTTP collector":     traced(false, nil),
 		"gRPC collector":     traced(true, nil),
 		"awkward HTTP pairs": traced(false, awkward),

@@ -23,7 +23,7 @@ type Server struct {
 	Address string
 	process *local.Process
 	port    *local.Port
-	log     transcript
+	log     Transcript
 }
 
 // serve starts the command that is made for a free port, and waits until path gets any answer.

@@ -1,7 +1,9 @@
 package system
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,6 +20,8 @@ type Client struct {
 	// Token may be empty.
 	Token  string
 	header http.Header
+	// private, if set, is used in place of the common transport.
+	private *http.Transport
 }
 
 var transport = &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true, ResponseHeaderTimeout: Patience}
@@ -28,6 +32,13 @@ func (c Client) With(name, value string) Client {
 	maps.Copy(header, c.header)
 	header.Set(name, value)
 	c.header = header
+	return c
+}
+
+// Trusting returns a Client that trusts only this Certificate.
+func (c Client) Trusting(certificate Certificate) Client {
+	c.private = transport.Clone()
+	c.private.TLSClientConfig = &tls.Config{RootCAs: certificate.Pool()}
 	return c
 }
 
@@ -51,7 +62,7 @@ func (c Client) open(ctx context.Context, method, path, body string) (*http.Resp
 		request.Header.Set("Content-Type", "application/json")
 	}
 	maps.Copy(request.Header, c.header)
-	return transport.RoundTrip(request)
+	return cmp.Or(c.private, transport).RoundTrip(request)
 }
 
 // Do sends a request. A refusal is no error.

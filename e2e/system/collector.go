@@ -35,6 +35,9 @@ type Span struct {
 // Trace returns the id of the span's trace, as traceparent spells it.
 func (s Span) Trace() string { return hex.EncodeToString(s.TraceId) }
 
+// Serves reports whether the span is of a request that its service got.
+func (s Span) Serves() bool { return s.Kind == tracepb.Span_SPAN_KIND_SERVER }
+
 // Attribute returns a text attribute, or "".
 func (s Span) Attribute(key string) string { return attribute(s.Attributes, key) }
 
@@ -105,11 +108,16 @@ func (c *Collector) Export(_ context.Context, request *collectorpb.ExportTraceSe
 	return &collectorpb.ExportTraceServiceResponse{}, err
 }
 
-// Trace returns the spans so far of one trace.
-func (c *Collector) Trace(id string) []Span {
+// Spans returns all so far.
+func (c *Collector) Spans() []Span {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(c.spans), func(s Span) bool { return s.Trace() != id })
+	return slices.Clone(c.spans)
+}
+
+// Trace returns the spans so far of one trace.
+func (c *Collector) Trace(id string) []Span {
+	return slices.DeleteFunc(c.Spans(), func(s Span) bool { return s.Trace() != id })
 }
 
 // Dump returns all that was sent. Each text stands in it as it is, so it can be searched.

@@ -48,7 +48,7 @@ func NewIssuer(accounts map[string]Account) (*Issuer, error) {
 	if err != nil {
 		return nil, err
 	}
-	var complaints transcript
+	var complaints Transcript
 	i := &Issuer{cmd: exec.Command("node", filepath.Join(root, "e2e", "issuer", "issuer.js"), string(encoded))}
 	i.cmd.Stderr = &complaints
 	if i.input, err = i.cmd.StdinPipe(); err != nil {

@@ -24,7 +24,7 @@ type System struct {
 
 	cmd     *exec.Cmd
 	dev     *local.Process
-	console transcript
+	console Transcript
 }
 
 // Dev starts `jr2 dev --port 0` with any further flags, and returns once it is ready. It ends with
@@ -121,19 +121,19 @@ func (s *System) As(ctx context.Context, name string) (Client, error) {
 	return Client{URL: s.URL, Token: strings.TrimSpace(result.Stdout)}, err
 }
 
-// transcript is text that may be read while it is written.
-type transcript struct {
+// Transcript is text that may be read while it is written.
+type Transcript struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (t *transcript) Write(data []byte) (int, error) {
+func (t *Transcript) Write(data []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.Write(data)
 }
 
-func (t *transcript) String() string {
+func (t *Transcript) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()

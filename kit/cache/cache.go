@@ -37,10 +37,10 @@ func Open(s *service.Service) (*Redis, error) {
 		// The parser's own error would quote the password.
 		return nil, errors.New("the Redis URL is unreadable: write it as redis://:password@host:port")
 	}
-	if options.TLSConfig != nil {
-		options.TLSConfig.RootCAs = s.Roots()
-	}
 	options.DialTimeout, options.ReadTimeout, options.WriteTimeout, options.PoolTimeout = timeout, timeout, timeout, timeout
+	if options.TLSConfig != nil {
+		options.TLSConfig.RootCAs, options.DialTimeout = s.Roots(), 4*timeout // The dial includes the handshake.
+	}
 	options.MaxRetries, options.DialerRetries = -1, 1
 	options.ContextTimeoutEnabled = true
 	client := redis.NewClient(options)

@@ -32,7 +32,7 @@ func TestAFolderHoldsExactlyWhatWasLastWritten(t *testing.T) {
 	if _, err := read.Secret(config.SecretFile("OLD")); err == nil {
 		t.Error("a removed secret is still there")
 	}
-	if info, _ := os.Stat(filepath.Join(dir, "secrets", "NEW")); info.Mode().Perm() != 0o600 {
+	if info, _ := os.Stat(filepath.Join(dir, "secret.NEW")); info.Mode().Perm() != 0o600 {
 		t.Errorf("a secret has mode %v", info.Mode())
 	}
 }

@@ -23,31 +23,30 @@ const (
 	SettingsFile = "config.json"
 	// CallerPublicFile and CallerPrivateFile are the halves of the key that signs Callers, as raw
 	// Ed25519 bytes. Only authn has the private one.
-	CallerPublicFile  = "keys/caller-public"
-	CallerPrivateFile = "keys/caller-private"
+	CallerPublicFile  = "key.caller-public"
+	CallerPrivateFile = "key.caller-private"
 	// TokenDigestsFile is JSON that maps each token's name to the hex SHA-256 of its value: for
 	// authn the Callers' tokens, "instance" included, and for hookdoor those of Hooks.
-	TokenDigestsFile = "keys/token-digests"
+	TokenDigestsFile = "key.token-digests"
 	// GrantKeyFile holds the key that runhost signs grants with, and mcpbroker checks them with.
-	GrantKeyFile    = "keys/grant"
-	DatabaseURLFile = "keys/database-url"
-	RedisURLFile    = "keys/redis-url"
+	GrantKeyFile    = "key.grant"
+	DatabaseURLFile = "key.database-url"
+	RedisURLFile    = "key.redis-url"
 )
 
 // WireKeyFile holds the key that a service shares with peer.
-func WireKeyFile(peer api.Service) string { return "keys/wire-" + string(peer) }
+func WireKeyFile(peer api.Service) string { return "key.wire-" + string(peer) }
 
 // SecretFile holds the value of one of the Instance's secrets.
-func SecretFile(name string) string { return "secrets/" + name }
+func SecretFile(name string) string { return "secret." + name }
 
-// Files is a service's folder, by slash-separated path.
+// Files is a service's folder, by name. Each name can be a key of a Kubernetes Secret.
 type Files map[string][]byte
 
-// Read loads a folder. It skips hidden entries, where Kubernetes and [Files.Write] keep their
-// unfinished work.
+// Read loads a folder, less the entries in which Kubernetes and [Files.Write] keep their unfinished work.
 func Read(dir string) (Files, error) {
 	files := Files{}
-	for _, pattern := range []string{SettingsFile, "keys/[^.]*", "secrets/[^.]*"} {
+	for _, pattern := range []string{SettingsFile, "key.*", "secret.*"} {
 		names, err := fs.Glob(os.DirFS(dir), pattern)
 		if err != nil {
 			return nil, err

@@ -21,6 +21,7 @@ type Common struct {
 	// CABundle is PEM that outgoing calls trust beside the system's roots.
 	CABundle string `json:"caBundle,omitempty"`
 	// Peers gives the internal host:port of each replica of the services that this one calls.
+	// A host that is a name stands for all of its addresses.
 	Peers map[api.Service][]string `json:"peers,omitempty"`
 }
 

@@ -44,9 +44,12 @@ func TestRedis(t T) *TestServer {
 // SharedPostgres starts a Postgres for a TestMain, which must Close it. Its user may create databases.
 func SharedPostgres() (*TestServer, error) { return startTemporary(Postgres) }
 
+// PostgresPrograms returns the folder of postgres, initdb and the rest.
+func PostgresPrograms() (string, error) { return findPostgres("", "") }
+
 // PgDump returns the SQL that pg_dump writes for the database at url.
 func PgDump(ctx context.Context, url string) (string, error) {
-	bin, err := findPostgres("", "")
+	bin, err := PostgresPrograms()
 	if err != nil {
 		return "", err
 	}

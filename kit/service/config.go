@@ -79,9 +79,6 @@ func (s *Service) Common() config.Common { return s.basics.Get().common }
 // Roots returns what an outgoing call trusts: the system's roots and the Instance's caBundle.
 func (s *Service) Roots() *x509.CertPool { return s.basics.Get().roots }
 
-// Peers returns the internal addresses of a service's replicas.
-func (s *Service) Peers(peer api.Service) []string { return s.Common().Peers[peer] }
-
 type watcher struct {
 	dir     string
 	first   config.Files

@@ -47,6 +47,8 @@ type Service struct {
 
 	wireServer *wire.Server
 	wireClient *wire.Client
+	// found has the addresses behind each name among the peers.
+	found sync.Map
 
 	hash     func() string
 	refused  func(*Request, *api.Error)
@@ -83,6 +85,8 @@ func Start(name api.Service, options Options, setup Setup) (_ *Service, err erro
 	keys := func(peer api.Service) []byte { return s.basics.Get().files.WireKey(peer) }
 	s.wireServer = wire.NewServer(keys, explain)
 	s.wireClient = wire.NewClient(name, keys, s.Peers)
+	s.lookUpPeers(s.ctx)
+	s.Go(func(ctx context.Context) { Every(ctx, lookUpPeriod, func() { s.lookUpPeers(ctx) }) })
 
 	if err := setup(s.ctx, s); err != nil {
 		return nil, err

@@ -9,12 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	mathrand "math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +40,7 @@ type Client struct {
 	keys      Keys
 	peers     func(api.Service) []string
 	transport *http.Transport
+	away      sync.Map
 }
 
 // NewClient returns a Client that signs as self. peers gives the addresses of a service's replicas.
@@ -50,6 +51,12 @@ func NewClient(self api.Service, keys Keys, peers func(api.Service) []string) *C
 		IdleConnTimeout:     time.Minute,
 		DisableCompression:  true,
 	}}
+}
+
+// Through makes c connect with dial. Call it before anything else.
+func (c *Client) Through(dial func(ctx context.Context, network, address string) (net.Conn, error)) *Client {
+	c.transport.DialContext = dial
+	return c
 }
 
 // Call asks one of the replicas of op's owner, and the next whenever one is away or answers 503.
@@ -101,11 +108,11 @@ type message struct {
 }
 
 func (c *Client) anyReplica(ctx context.Context, route *api.Route, m message, answer any) error {
-	addresses := c.peers(route.Owner)
 	err := fmt.Errorf("%s has no address: %w", route.Owner, ErrNotSent)
-	first := mathrand.IntN(max(len(addresses), 1))
-	for i := range addresses {
-		err = c.call(ctx, addresses[(first+i)%len(addresses)], route, m, answer)
+	for _, address := range c.inOrder(c.peers(route.Owner)) {
+		if err = c.call(ctx, address, route, m, answer); errors.Is(err, ErrNotSent) {
+			c.noteAway(address)
+		}
 		refusal, refused := errors.AsType[*api.Error](err)
 		if err == nil || ctx.Err() != nil || refused && refusal.Status != http.StatusServiceUnavailable || m.once && !errors.Is(err, ErrNotSent) {
 			break

@@ -35,6 +35,8 @@ type Client struct {
 	// Token gives the credential for each try. Nil sends none. Once the Instance has been reached,
 	// its error counts as an outage, unless the sign-in has ended.
 	Token func(context.Context) (string, error)
+	// OnBehalfOf, if set, names the person behind Token.
+	OnBehalfOf string
 	// Patience is how long a request is tried again. It must be positive.
 	Patience time.Duration
 	// OnOutage is told the first failure of each request that will be tried again. It may be nil.
@@ -71,6 +73,9 @@ func (c *Client) Trust(caBundle string) (err error) {
 	c.http.Transport, err = login.Transport(caBundle)
 	return err
 }
+
+// Through makes c send its requests with transport.
+func (c *Client) Through(transport http.RoundTripper) { c.http.Transport = transport }
 
 // URL returns the Instance's address.
 func (c *Client) URL() string { return c.url }
@@ -171,6 +176,9 @@ func (c *Client) setHeaders(ctx context.Context, h http.Header, r request) error
 	}
 	if c.Token == nil || r.route.Access == api.Open {
 		return nil
+	}
+	if c.OnBehalfOf != "" {
+		h.Set(api.HeaderOnBehalfOf, c.OnBehalfOf)
 	}
 	switch token, err := c.Token(ctx); {
 	case err == nil:

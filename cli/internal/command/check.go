@@ -34,11 +34,7 @@ func newCheck() *cobra.Command {
 			if err := reportProblems(out, problems); err != nil {
 				return err
 			}
-			for _, name := range plan.Config.SecretNames() {
-				for _, use := range plan.Uses[name] {
-					fmt.Fprintf(out, "secret %s goes to the %s: %s\n", name, use.Service, use.Purpose)
-				}
-			}
+			reportUses(out, plan)
 			if folder.Environment != "" {
 				fmt.Fprintln(out, "environment", folder.Environment)
 			} else if len(others) > 0 {
@@ -50,13 +46,24 @@ func newCheck() *cobra.Command {
 	}
 }
 
-// checkFolder compiles an Instance, and reads its scenarios too.
+func reportUses(out io.Writer, plan *compile.Plan) {
+	for _, name := range plan.Config.SecretNames() {
+		for _, use := range plan.Uses[name] {
+			fmt.Fprintf(out, "secret %s goes to the %s: %s\n", name, use.Service, use.Purpose)
+		}
+	}
+}
+
+// checkFolder compiles an Instance, and reads its scenarios and its Kustomize patches too.
 func checkFolder(folder instance.Folder) (*compile.Plan, source.Problems) {
 	plan, problems := compileFolder(folder)
 	for file, data := range plan.Scenarios {
 		if !plan.Config.Unreadable || !bytes.Contains(data, []byte("vars")) { // Else every var would look undeclared.
 			scenario.Check(plan.Assembly, file, data, &problems)
 		}
+	}
+	if plan.Config.Kubernetes.Patches.Text != "" {
+		renderManifests(folder, plan, plan.Config.Name, &problems)
 	}
 	return plan, problems
 }

@@ -64,11 +64,13 @@ func (a *asking) offer(word, description string) {
 func (r *remote) completer(ask offerer) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		r.progress = render.New(io.Discard)
+		// Tab must not wait for a cluster either.
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionWait)
+		defer cancel()
+		r.cmd.SetContext(ctx)
 		if r.locate() != nil || r.chooseToken() != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionWait)
-		defer cancel()
 		a := &asking{Client: r.client, cmd: cmd, args: args, typed: typed}
 		ask(ctx, a)
 		return a.found, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

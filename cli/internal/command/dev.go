@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"jr2.local/cli/internal/converge"
 	"jr2.local/cli/internal/converge/dev"
 	"jr2.local/cli/internal/editor"
 )
@@ -42,7 +43,7 @@ func newDev() *cobra.Command {
 		}
 		editor.Refresh(options.Root)
 		first, second := twoSignals()
-		if err = dev.Run(first, second, options); errors.Is(err, dev.ErrProblems) {
+		if err = dev.Run(first, second, options); errors.Is(err, converge.ErrProblems) {
 			return errReported
 		}
 		return err

@@ -76,6 +76,9 @@ func noTarget(folder instance.Folder) error {
 	if folder.Environment != "" {
 		hints = append(hints, fmt.Sprintf("For this environment, that is `jr2 dev --env %s`.", folder.Environment))
 	}
+	if hasCluster(folder) {
+		hints = append(hints, fmt.Sprintf("To reach it on Kubernetes, add -n %s.", configOf(folder).Name))
+	}
 	for _, name := range instance.Environments(folder.Root, new(source.Problems)) {
 		if _, err := devstate.Read(devstate.Dir(folder.Root, name)); err == nil {
 			hints = append(hints, fmt.Sprintf("The environment %s is running: --env %[1]s reaches it.", name))
@@ -87,7 +90,7 @@ func noTarget(folder instance.Folder) error {
 // confirmEnvironment refuses an address that leads to another environment than the one that was named.
 func (r *remote) confirmEnvironment() error {
 	wanted := r.here.folder.Environment
-	if wanted == "" || r.atDev() || r.client.Token == nil {
+	if wanted == "" || r.atDev() || r.cluster != nil || r.client.Token == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(r.cmd.Context(), confirmWait)

@@ -168,7 +168,7 @@ func (s *hookSender) post(ctx context.Context, name string, kind *hookkind.Kind,
 	if err := s.connect(); err != nil {
 		return err
 	}
-	if draft.Verifier == hookkind.Token && s.url == "" && !s.atDev() {
+	if draft.Verifier == hookkind.Token && s.url == "" && s.cluster == nil && !s.atDev() {
 		return usagef("the Hook's token travels with the delivery, and JR2_URL is not this folder's jr2 dev: name the Instance with --url")
 	}
 	answer, err := s.client.Deliver(ctx, name, request.Header, request.Body)

@@ -39,7 +39,7 @@ func newLogin() *cobra.Command {
 	cmd.Flags().StringSliceVar(&s.scopes, "scope", nil, "the OAuth `scopes` to ask for beside openid (default: those offered of profile,email,offline_access,groups)")
 	cmd.MarkFlagsMutuallyExclusive("device", "callback-port")
 	return s.offlineVerb(cmd, func(ctx context.Context, _ []string) error {
-		if err := s.locate(); err != nil {
+		if err := s.locateAddress(); err != nil {
 			return err
 		}
 		if err := login.Confidential(s.client.URL()); err != nil {

@@ -14,7 +14,7 @@ func newLogout() *cobra.Command {
 	var r remote
 	cmd := &cobra.Command{Use: "logout", Short: "Forget your sign-in to the Instance, and revoke it", Args: takes()}
 	return r.offlineVerb(cmd, func(ctx context.Context, _ []string) error {
-		if err := r.locate(); err != nil {
+		if err := r.locateAddress(); err != nil {
 			return err
 		}
 		file, err := login.FileFor(r.client.URL())

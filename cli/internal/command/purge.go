@@ -1,15 +1,11 @@
 package command
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"jr2.local/cli/internal/render"
 	"jr2.local/kit/api"
@@ -61,7 +57,7 @@ func (v *purgeVerb) run(ctx context.Context, args []string) error {
 }
 
 func (v *purgeVerb) byLabel(ctx context.Context) error {
-	if !v.asked.DryRun && !v.yes && term.IsTerminal(int(os.Stdin.Fd())) {
+	if !v.asked.DryRun && !v.yes && canAsk() {
 		if err := v.confirm(ctx); err != nil {
 			return err
 		}
@@ -82,18 +78,8 @@ func (v *purgeVerb) confirm(ctx context.Context) error {
 		return err
 	}
 	v.progress.Purged(plan)
-	v.progress.Question("This cannot be undone. Purge them from " + v.client.URL() + "? [y/N]")
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // The input's end is no yes.
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
+	if agrees(ctx, v.progress, "This cannot be undone. Purge them from "+v.client.URL()+"?") {
+		return nil
 	}
 	return errors.New("nothing was purged")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"jr2.local/cli/internal/client"
+	"jr2.local/cli/internal/converge/kube"
 	"jr2.local/cli/internal/login"
 	"jr2.local/cli/internal/render"
 	"jr2.local/kit/api"
@@ -24,10 +25,13 @@ import (
 type remote struct {
 	cmd      *cobra.Command
 	url      string
+	place    placeFlags
 	wantJSON bool
 
 	here   surroundings
 	client *client.Client
+	// cluster is set when the client goes through a port-forward.
+	cluster *kube.Cluster
 	// signedIn is set when the client's token comes from `jr2 login`.
 	signedIn bool
 	// out takes results, and progress everything else.
@@ -47,7 +51,8 @@ func (r *remote) verb(cmd *cobra.Command, run func(ctx context.Context, args []s
 // offlineVerb is verb for a run that connects by itself, after it has checked the command line.
 func (r *remote) offlineVerb(cmd *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
 	r.cmd = cmd
-	cmd.Flags().StringVar(&r.url, "url", "", "the Instance's `address` (default: JR2_URL, else this folder's jr2 dev)")
+	cmd.Flags().StringVar(&r.url, "url", "", "the Instance's `address` (default: JR2_URL, else this folder's jr2 dev or cluster)")
+	r.place.bind(cmd)
 	cmd.Flags().BoolVar(&r.wantJSON, "json", false, "print JSON, as when piped")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := refuseEmpty(cmd, args); err != nil {
@@ -128,8 +133,15 @@ func (r *remote) command(words ...string) []string {
 	if r.url != "" {
 		words = append(words, "--url", r.url)
 	}
-	if flag := r.cmd.Flag(envFlag); flag.Changed {
-		words = append(words, "--env", flag.Value.String())
+	return sameInstance(r.cmd, words...)
+}
+
+// sameInstance returns the words of another verb, with the flags by which cmd chose its Instance.
+func sameInstance(cmd *cobra.Command, words ...string) []string {
+	for _, name := range []string{envFlag, "context", "namespace"} {
+		if flag := cmd.Flag(name); flag.Changed {
+			words = append(words, "--"+name, flag.Value.String())
+		}
 	}
 	return append([]string{"jr2"}, words...)
 }

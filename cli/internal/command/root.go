@@ -25,6 +25,11 @@ func authorVerbs() []*cobra.Command {
 	return []*cobra.Command{newInit(), newCheck(), newTest(), newGraph(), newDev(), newCaller(), newMCP(), newSchema()}
 }
 
+// clusterVerbs put an Instance on Kubernetes.
+func clusterVerbs() []*cobra.Command {
+	return []*cobra.Command{newKit(), newUp(), newPublish(), newDown()}
+}
+
 // clientVerbs talk to a running Instance.
 func clientVerbs() []*cobra.Command {
 	return []*cobra.Command{
@@ -76,6 +81,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	addGroup(root, "Work on an Instance folder:", authorVerbs())
+	addGroup(root, "Run it on Kubernetes:", clusterVerbs())
 	addGroup(root, "Talk to a running Instance:", clientVerbs())
 	root.AddCommand(newVersion(), newCompletion())
 	addEnvFlag(root)

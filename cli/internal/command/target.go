@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"unicode"
@@ -39,6 +40,9 @@ func (r *remote) chooseToken() error {
 		r.client.Token = func(context.Context) (string, error) { return token, nil }
 		return nil
 	}
+	if r.cluster != nil {
+		return r.useCluster()
+	}
 	if err := r.useLogin(); !errors.Is(err, login.ErrNone) {
 		return err
 	}
@@ -54,13 +58,19 @@ func (r *remote) locate() (err error) {
 		return err
 	}
 	address := strings.TrimRight(cmp.Or(r.url, r.here.getenv("JR2_URL"), r.here.devURL), "/")
+	if r.url != "" && r.place.given() {
+		return usagef("give --url, or -n and --context, and not both")
+	}
+	if r.place.given() || address == "" && r.place.meansCluster(r.here.folder) {
+		return r.forward()
+	}
 	if address == "" {
 		return noTarget(r.here.folder)
 	}
 	if r.client, err = client.New(address); err != nil {
 		return usagef("%w", err)
 	}
-	r.client.OnOutage = func(err error) { r.progress.Note("Trying again: %v", err) }
+	r.client.OnOutage = r.noteOutage
 	if r.url == "" && !r.atDev() {
 		r.progress.Note("Instance %s (JR2_URL)", address) // The command line does not show it.
 	}
@@ -70,8 +80,44 @@ func (r *remote) locate() (err error) {
 	return r.client.Trust(r.here.caBundle)
 }
 
+func (r *remote) noteOutage(err error) { r.progress.Note("Trying again: %v", err) }
+
+// forward makes a client that reaches the Instance through a port-forward.
+func (r *remote) forward() error {
+	cluster, record, err := r.place.open(r.cmd.Context(), r.here.folder, r.progress)
+	if err != nil {
+		return err
+	}
+	if r.client, err = client.New(record.URL); err != nil {
+		return err
+	}
+	r.cluster, r.client.OnOutage = cluster, r.noteOutage
+	r.client.Through(cluster.Edge(record))
+	return nil
+}
+
+// useCluster makes the client act with the cluster's Instance token, on behalf of whoever may read that.
+func (r *remote) useCluster() error {
+	token, err := r.cluster.Token(r.cmd.Context(), caller.InstanceName)
+	if err != nil {
+		return fmt.Errorf("%w\nWithout the Instance token, set JR2_TOKEN, or use --url and `jr2 login`", err)
+	}
+	r.client.Token = func(context.Context) (string, error) { return token, nil }
+	r.client.OnBehalfOf = r.cluster.User(r.cmd.Context())
+	return nil
+}
+
+// locateAddress is locate for a sign-in, which is kept for an address.
+func (r *remote) locateAddress() error {
+	err := r.locate()
+	if err == nil && r.cluster != nil {
+		err = usagef("a sign-in is for an address, and not for a port-forward: give --url %s", r.client.URL())
+	}
+	return err
+}
+
 // atDev reports whether the Instance is the working folder's `jr2 dev`.
-func (r *remote) atDev() bool { return r.client.URL() == r.here.devURL }
+func (r *remote) atDev() bool { return r.cluster == nil && r.client.URL() == r.here.devURL }
 
 // useLogin makes the client act as the person who signed in to its URL, or returns [login.ErrNone].
 // A sign-in that has ended is an error, so that nobody falls back on the Instance token unawares.

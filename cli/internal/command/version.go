@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"jr2.local/cli/internal/client"
+	"jr2.local/cli/internal/converge/kube"
 	"jr2.local/cli/internal/render"
 	"jr2.local/kit/api"
 )
@@ -45,7 +46,7 @@ func (r *remote) health(ctx context.Context) (none client.Reply[api.Health], _ e
 	switch err := r.connect(); {
 	case err == nil:
 		return r.client.Health(ctx)
-	case errors.Is(err, errNoTarget):
+	case errors.Is(err, errNoTarget), errors.Is(err, kube.ErrNoInstance):
 		return none, nil
 	default:
 		return none, err

@@ -1,8 +1,6 @@
 package compile
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"maps"
 	"slices"
@@ -16,13 +14,15 @@ import (
 type Site struct {
 	// URL is where people reach the Instance.
 	URL string
-	// Replicas gives the internal host:port of each replica of each service.
+	// Replicas gives the internal host:port of each replica of each service, or a name that stands for all.
 	Replicas map[api.Service][]string
 	Keyring  config.Keyring
 	// Tokens holds the Instance token and the named ones, and Secrets the declared secrets that have a value.
 	Tokens, Secrets       map[string]secret.Value
 	DatabaseURL, RedisURL secret.Value
 	RedisPrefix           string
+	// Idle gives the harness and mcpbroker a folder even when nothing needs them.
+	Idle bool
 }
 
 // redisUsers are the services that get the Redis URL.
@@ -49,10 +49,10 @@ func (p *Plan) Files(site Site, fence []config.Target, earlier ...Needs) (map[ap
 	}
 	// These run even when a lost secret has left them nothing, so that a Turn faults and does not hang.
 	for _, needs := range append(slices.Clone(earlier), p.Needs) {
-		if len(needs.Providers) > 0 {
+		if len(needs.Providers) > 0 || site.Idle {
 			parts[api.Harness] = part{config.Harness{Common: p.common(site, api.Harness), Providers: all.Providers}, providerSecrets(all.Providers)}
 		}
-		if len(needs.Agents) > 0 {
+		if len(needs.Agents) > 0 || site.Idle {
 			parts[api.Mcpbroker] = part{config.Mcpbroker{Common: p.common(site, api.Mcpbroker), Servers: all.Agents}, serverSecrets(all.Agents)}
 		}
 	}
@@ -141,16 +141,6 @@ func namedSecrets(settings config.Effector) []string {
 		names = append(names, target.Spends()...)
 	}
 	return names
-}
-
-// Digests returns what authn knows of tokens.
-func Digests(tokens map[string]secret.Value) map[string]string {
-	digests := map[string]string{}
-	for name, token := range tokens {
-		sum := sha256.Sum256([]byte(token.Reveal()))
-		digests[name] = hex.EncodeToString(sum[:])
-	}
-	return digests
 }
 
 // sortedSet leaves out "", which stands for no secret or no tool.

@@ -2,17 +2,16 @@ package converge
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 )
 
 const (
-	patience   = 2 * time.Minute
-	tryTimeout = 30 * time.Second
-	pollPeriod = 25 * time.Millisecond
+	// patience is above the period in which a kubelet updates a mounted Secret.
+	patience           = 150 * time.Second
+	tryTimeout         = 30 * time.Second
+	minPause, maxPause = 25 * time.Millisecond, time.Second
 )
 
 type permanent struct{ error }
@@ -20,46 +19,27 @@ type permanent struct{ error }
 // Permanent marks an error that waiting cannot cure.
 func Permanent(err error) error { return permanent{err} }
 
-// Await calls try until it returns nil or a [Permanent] error, and gives up after two minutes.
+// Await calls try until it returns nil or a [Permanent] error, and gives up after 150 seconds.
 func Await(ctx context.Context, try func(context.Context) error) error {
-	deadline := time.Now().Add(patience)
-	for {
+	return AwaitFor(ctx, patience, try)
+}
+
+// AwaitFor is [Await] with a limit of the caller's.
+func AwaitFor(ctx context.Context, limit time.Duration, try func(context.Context) error) error {
+	for began := time.Now(); ; {
 		attempt, cancel := context.WithTimeout(ctx, tryTimeout)
 		err := try(attempt)
 		cancel()
-		if final, ok := errors.AsType[permanent](err); ok || err == nil {
-			return final.error
+		if _, final := errors.AsType[permanent](err); final || err == nil {
+			return err
 		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("gave up after %s: %w", patience, err)
+		if time.Since(began) > limit {
+			return fmt.Errorf("gave up after %s: %w", limit, err)
 		}
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pollPeriod):
+			return context.Cause(ctx)
+		case <-time.After(min(max(time.Since(began)/20, minPause), maxPause)):
 		}
 	}
-}
-
-// probes goes through no proxy and keeps no connection that could hold up a service's drain.
-var probes = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-
-// Get reads the JSON at url into answer, and fails on any status but 200. token may be empty.
-func Get(ctx context.Context, url, token string, answer any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	response, err := probes.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s", url, response.Status)
-	}
-	return json.NewDecoder(response.Body).Decode(answer)
 }

@@ -3,12 +3,13 @@
 package converge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"jr2.local/cli/internal/compile"
 	"jr2.local/kit/api"
@@ -16,50 +17,18 @@ import (
 	"jr2.local/kit/wire"
 )
 
+// ErrProblems reports an Instance that cannot run. Its problems have been printed.
+var ErrProblems = errors.New("the Instance has problems")
+
 // Target is a place where an Instance runs.
 type Target interface {
+	Replicas
 	// Apply gives each service its files, and starts or restarts what must be. A service with no
 	// folder does not run.
 	Apply(ctx context.Context, folders map[api.Service]config.Files) error
 	// Fences returns what KeepFences was last given.
 	Fences() (Fences, error)
-	KeepFences(Fences) error
-}
-
-// Fences remembers the fence entries of each Assembly that a run may hold. converge keeps them
-// itself, so that runhost cannot widen the effector's fence.
-type Fences struct {
-	// Current is the hash that was last published.
-	Current    string                     `json:"current"`
-	ByAssembly map[string][]config.Target `json:"byAssembly"`
-	// Needs is in the order of publishing, so that a name that is no longer declared keeps its last meaning.
-	Needs []AssemblyNeeds `json:"needs,omitempty"`
-	// Lenders has, for a held Assembly whose own entries are gone, the Assemblies whose entries stand
-	// in for them. A retry brings such an Assembly back, if others admit its calls.
-	Lenders map[string][]string `json:"lenders,omitempty"`
-}
-
-// prune makes current the last published, and forgets the Assemblies that no run needs.
-func (f *Fences) prune(current string, held []api.HeldAssembly) {
-	// The outgoing Assembly stays too: a run may have started under it after held was counted.
-	kept, lenders := []string{current, f.Current}, map[string][]string{}
-	for _, assembly := range held {
-		if _, known := f.ByAssembly[assembly.Hash]; !known {
-			if lenders[assembly.Hash] = f.Lenders[assembly.Hash]; lenders[assembly.Hash] == nil {
-				lenders[assembly.Hash] = slices.Sorted(maps.Keys(f.ByAssembly))
-			}
-		}
-		kept = append(append(kept, assembly.Hash), lenders[assembly.Hash]...)
-	}
-	f.Current, f.Lenders = current, lenders
-	maps.DeleteFunc(f.ByAssembly, func(hash string, _ []config.Target) bool { return !slices.Contains(kept, hash) })
-	f.Needs = slices.DeleteFunc(f.Needs, func(n AssemblyNeeds) bool { return !slices.Contains(kept, n.Hash) })
-}
-
-// AssemblyNeeds is the providers and servers of one Assembly.
-type AssemblyNeeds struct {
-	Hash string `json:"hash"`
-	compile.Needs
+	KeepFences(context.Context, Fences) error
 }
 
 // Result says what a converge did.
@@ -75,17 +44,10 @@ func Converge(ctx context.Context, target Target, plan *compile.Plan, site compi
 	if err != nil {
 		return Result{}, err
 	}
-	if fences.ByAssembly == nil {
-		fences.ByAssembly = map[string][]config.Target{}
-	}
-	hash := plan.Assembly.Hash()
-	fences.ByAssembly[hash] = plan.Fence()
-	fences.Needs = slices.DeleteFunc(fences.Needs, func(n AssemblyNeeds) bool { return n.Hash == hash })
-	fences.Needs = append(fences.Needs, AssemblyNeeds{hash, plan.Needs})
-	if err := apply(ctx, target, plan, site, fences); err != nil {
+	if err := apply(ctx, target, plan, site, &fences); err != nil {
 		return Result{}, err
 	}
-	published, err := publish(ctx, plan, site)
+	published, err := publish(ctx, target, plan, site)
 	if err != nil {
 		return Result{}, err
 	}
@@ -100,64 +62,52 @@ func Converge(ctx context.Context, target Target, plan *compile.Plan, site compi
 		}
 	}
 	result.Lacking = slices.Compact(slices.Sorted(slices.Values(result.Lacking)))
-	fences.prune(hash, published.Held)
-	return result, apply(ctx, target, plan, site, fences)
+	fences.prune(plan.Assembly.Hash(), published.Held)
+	return result, apply(ctx, target, plan, site, &fences)
+}
+
+// Report says what was published, after any warning.
+func (r Result) Report(say func(format string, args ...any)) {
+	for _, name := range r.Lacking {
+		say("warning: live runs of an earlier Assembly name the secret %s, which is undeclared or has no value; their calls with it will be refused", name)
+	}
+	const most = 8
+	workflows := cmp.Or(strings.Join(r.Workflows, ", "), "no Workflow")
+	if len(r.Workflows) > most {
+		workflows = fmt.Sprintf("%d Workflows", len(r.Workflows))
+	}
+	say("converged: Assembly %s has %s", r.Hash, workflows)
 }
 
 // apply returns once every replica runs on the files that plan and fences make.
-func apply(ctx context.Context, target Target, plan *compile.Plan, site compile.Site, fences Fences) error {
-	var earlier []compile.Needs
-	for _, assembly := range fences.Needs {
-		earlier = append(earlier, assembly.Needs)
-	}
-	folders, err := plan.Files(site, slices.Concat(slices.Collect(maps.Values(fences.ByAssembly))...), earlier...)
+func apply(ctx context.Context, target Target, plan *compile.Plan, site compile.Site, fences *Fences) error {
+	folders, err := fences.Folders(plan, site)
 	if err != nil {
 		return err
 	}
-	if err := target.KeepFences(fences); err != nil {
+	if err := target.KeepFences(ctx, *fences); err != nil {
 		return err
 	}
 	if err := target.Apply(ctx, folders); err != nil {
 		return err
 	}
 	for service, files := range folders {
-		if err := AwaitFiles(ctx, service, site.Replicas[service], files); err != nil {
+		if err := AwaitFiles(ctx, target, service, files); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// AwaitFiles returns once each of a service's replicas runs on files.
-func AwaitFiles(ctx context.Context, service api.Service, replicas []string, files config.Files) error {
-	for _, address := range replicas {
-		if err := awaitDigest(ctx, address, files.Digest()); err != nil {
-			return fmt.Errorf("%s at %s: %w", service, address, err)
-		}
-	}
-	return nil
-}
-
-func awaitDigest(ctx context.Context, address, digest string) error {
-	return Await(ctx, func(ctx context.Context) error {
-		var state api.ConfigState
-		switch err := Get(ctx, "http://"+address+api.ConfigPath, "", &state); {
-		case err != nil || state.Digest == digest:
-			return err
-		case state.Refused == digest:
-			return Permanent(fmt.Errorf("it refused its new config: %s", state.Problem))
-		default:
-			return errors.New("it still runs on its old config")
-		}
-	})
 }
 
 // publish returns once every runhost starts new runs under plan's Assembly.
-func publish(ctx context.Context, plan *compile.Plan, site compile.Site) (published api.Published, err error) {
-	client := wire.NewClient(api.Converge, site.Keyring.Files(api.Converge).WireKey,
-		func(service api.Service) []string { return site.Replicas[service] })
+func publish(ctx context.Context, replicas Replicas, plan *compile.Plan, site compile.Site) (published api.Published, err error) {
+	var runhosts []string
+	client := wire.NewClient(api.Converge, site.Keyring.Files(api.Converge).WireKey, func(api.Service) []string { return runhosts }).Through(replicas.Dial)
 	publication := api.Publication{Hash: plan.Assembly.Hash(), KitVersion: api.Version, Assembly: plan.Assembly.Bytes()}
 	err = Await(ctx, func(ctx context.Context) (err error) {
+		if runhosts, err = replicas.Addresses(ctx, api.Runhost); err != nil {
+			return err
+		}
 		published, err = wire.Call(ctx, client, api.Publish, publication)
 		if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status < http.StatusInternalServerError {
 			for _, line := range refusal.Report {
@@ -170,20 +120,10 @@ func publish(ctx context.Context, plan *compile.Plan, site compile.Site) (publis
 	if err != nil {
 		return published, fmt.Errorf("publish the Assembly: %w", err)
 	}
-	for _, address := range site.Replicas[api.Runhost] {
-		if err := awaitHash(ctx, address, publication.Hash); err != nil {
-			return published, fmt.Errorf("runhost at %s: %w", address, err)
+	return published, awaitEach(ctx, replicas, api.Runhost, api.GetHealth.Path, func(health api.Health) error {
+		if health.Hash == publication.Hash {
+			return nil
 		}
-	}
-	return published, nil
-}
-
-func awaitHash(ctx context.Context, address, hash string) error {
-	return Await(ctx, func(ctx context.Context) error {
-		var health api.Health
-		if err := Get(ctx, "http://"+address+api.GetHealth.Path, "", &health); err != nil || health.Hash == hash {
-			return err
-		}
-		return fmt.Errorf("it has Assembly %q and not %s; does another Instance use this database?", health.Hash, hash)
+		return fmt.Errorf("it has Assembly %q and not %s; does another Instance use this database?", health.Hash, publication.Hash)
 	})
 }

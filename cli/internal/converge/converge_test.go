@@ -16,6 +16,7 @@ func TestARetriedAssemblyKeepsTheFenceThatAdmittedIt(t *testing.T) {
 		{"a", "", "a"},
 		{"b", "", "a b"},
 		{"c", "", "b c"},
+		{"c", "", "b c"},
 		// A run of a is retried, since b or c admits its calls.
 		{"d", "a", "b c d"},
 		{"e", "a", "b c d e"},
@@ -29,8 +30,10 @@ func TestARetriedAssemblyKeepsTheFenceThatAdmittedIt(t *testing.T) {
 		for hash := range strings.FieldsSeq(publish.held) {
 			held = append(held, api.HeldAssembly{Hash: hash})
 		}
-		fences.ByAssembly[publish.hash] = nil
-		fences.Needs = append(fences.Needs, AssemblyNeeds{Hash: publish.hash})
+		if publish.hash != fences.Current {
+			fences.ByAssembly[publish.hash] = nil
+			fences.Needs = append(fences.Needs, AssemblyNeeds{Hash: publish.hash})
+		}
 		fences.prune(publish.hash, held)
 		got := strings.Join(slices.Sorted(maps.Keys(fences.ByAssembly)), " ")
 		if got != publish.want || len(fences.Needs) != len(fences.ByAssembly) {

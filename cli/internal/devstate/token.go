@@ -2,7 +2,6 @@ package devstate
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"jr2.local/cli/internal/compile"
 	"jr2.local/kit/caller"
 	"jr2.local/kit/config"
 	"jr2.local/kit/secret"
@@ -35,6 +35,9 @@ func Token(dir, name string) (string, error) {
 	data, err := os.ReadFile(Path(dir, tokensDir, name))
 	return strings.TrimSpace(string(data)), err
 }
+
+// HasRun reports whether `jr2 dev` has ever run with its state in dir.
+func HasRun(dir string) bool { return HasToken(dir, caller.InstanceName) == nil }
 
 // HasToken says why the Instance whose state is in dir has no token of that name, or returns nil.
 func HasToken(dir, name string) error {
@@ -85,7 +88,7 @@ func (t *Tokens) Close() error { return t.lock.Close() }
 func (t *Tokens) Keep(named []string) (map[string]secret.Value, error) {
 	tokens := map[string]secret.Value{}
 	for _, name := range append([]string{caller.InstanceName}, named...) {
-		value, err := t.random(filepath.Join(tokensDir, name), tokenPrefix(name))
+		value, err := t.random(filepath.Join(tokensDir, name), compile.TokenPrefix(name))
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +108,7 @@ func (t *Tokens) Rotate(name string) (map[string]secret.Value, error) {
 	if err := HasToken(t.dir, name); err != nil {
 		return nil, err
 	}
-	if err := t.write(filepath.Join(tokensDir, name), []byte(draw(tokenPrefix(name))+"\n")); err != nil {
+	if err := t.write(filepath.Join(tokensDir, name), []byte(compile.Draw(compile.TokenPrefix(name))+"\n")); err != nil {
 		return nil, err
 	}
 	names, err := tokenNames(t.dir)
@@ -113,13 +116,6 @@ func (t *Tokens) Rotate(name string) (map[string]secret.Value, error) {
 		return nil, err
 	}
 	return t.Keep(names)
-}
-
-func tokenPrefix(name string) string {
-	if name == caller.InstanceName {
-		return "jr2i_"
-	}
-	return "jr2c_"
 }
 
 // Keyring returns the Instance's root key.
@@ -131,16 +127,9 @@ func (s *State) Keyring() (config.Keyring, error) {
 	return base64.RawURLEncoding.DecodeString(text)
 }
 
-// draw returns prefix and 32 random bytes.
-func draw(prefix string) string {
-	value := make([]byte, 32)
-	_, _ = rand.Read(value) // It never fails.
-	return prefix + base64.RawURLEncoding.EncodeToString(value)
-}
-
 // random returns the text of the file name, which is drawn on first use.
 func (f folder) random(name, prefix string) (string, error) {
-	fresh := draw(prefix)
+	fresh := compile.Draw(prefix)
 	data, err := os.ReadFile(Path(f.dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return fresh, f.write(name, []byte(fresh+"\n"))

@@ -47,6 +47,7 @@ type Config struct {
 	// CABundle holds the certificates of the file at CABundlePath, as PEM.
 	CABundle, CABundlePath string
 	OpenObservation        bool
+	Kubernetes             Kubernetes
 
 	// Environment is the one whose overlay has been applied, or empty.
 	Environment string
@@ -67,7 +68,8 @@ type reader struct {
 
 func readConfig(root string, node *source.Node, problems *source.Problems) Config {
 	r := &reader{problems, Config{Name: DefaultName(root)}}
-	fields := r.Fields(node, "name", "vars", "secrets", "callers", "hooks", "providers", "mcp", "cors", "rateLimit", "runs", "audit", "caBundle", "observation")
+	fields := r.Fields(node, "name", "vars", "secrets", "callers", "hooks", "providers", "mcp", "cors", "rateLimit", "runs", "audit", "caBundle", "observation",
+		"kitRegistry", "kubernetes")
 	if name, ok := r.Text(fields["name"]); ok {
 		r.config.Name = name
 		r.checkLabel(fields["name"].Pos, name, maxInstanceName)
@@ -92,6 +94,7 @@ func readConfig(root string, node *source.Node, problems *source.Problems) Confi
 	r.readCABundle(root, fields["caBundle"])
 	observation, _ := r.OneOf(fields["observation"], "observation", "open", "scoped")
 	r.config.OpenObservation = observation == "open"
+	r.readKubernetes(root, fields["kitRegistry"], fields["kubernetes"])
 	return r.config
 }
 

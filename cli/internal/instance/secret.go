@@ -29,6 +29,9 @@ type Secret struct {
 // KeyRef names a key of a Kubernetes Secret.
 type KeyRef struct{ Name, Key string }
 
+// Variable is the name under which [Secret.Resolve] looks for the key's value.
+func (k KeyRef) Variable() string { return k.Name + "/" + k.Key }
+
 // SecretNames lists the declared secrets, in the file's order.
 func (c Config) SecretNames() []string {
 	names := make([]string, len(c.Secrets))
@@ -43,7 +46,9 @@ func (s Secret) Resolve(variables map[string]string) (secret.Value, error) {
 	text := s.Value.Reveal()
 	switch {
 	case s.KeyRef != nil:
-		return secret.Value{}, fmt.Errorf("the secret %s is a secretKeyRef, which only a cluster can resolve: give it valueFrom.env to run it here", s.Name)
+		if text = variables[s.KeyRef.Variable()]; text == "" {
+			return secret.Value{}, fmt.Errorf("the secret %s is a secretKeyRef, which only a cluster can resolve: give it valueFrom.env to run it here", s.Name)
+		}
 	case s.Env != "":
 		if text = variables[s.Env]; text == "" {
 			return secret.Value{}, fmt.Errorf("the secret %s has no value: set %s in .env or in the environment", s.Name, s.Env)

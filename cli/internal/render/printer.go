@@ -63,6 +63,9 @@ func (p *Printer) File(data []byte) {
 	}
 }
 
+// Say writes a line of progress that the person should read.
+func (p *Printer) Say(format string, args ...any) { p.line(plain(fmt.Sprintf(format, args...))) }
+
 // Note writes a remark that is no result.
 func (p *Printer) Note(format string, args ...any) { p.line(faint(fmt.Sprintf(format, args...))) }
 

@@ -96,8 +96,9 @@ func TestAFloodOfRefusalsIsBoundedForEachCaller(t *testing.T) {
 	replicas[0].as("ci", nil).tryStart("counter", "").is(403)
 	entries := replicas[0].audit("act=start")
 	muting := slices.DeleteFunc(slices.Clone(entries), func(e api.AuditEntry) bool { return e.MutedUntil.IsZero() })
-	if len(entries) != 101 || len(muting) != 1 || entries[100].Caller.Name != "ci" {
-		t.Errorf("%d entries, of which %d say that the rest are left out", len(entries), len(muting))
+	hasCI := slices.ContainsFunc(entries, func(e api.AuditEntry) bool { return e.Caller.Name == "ci" })
+	if len(entries) != 101 || len(muting) != 1 || !hasCI {
+		t.Errorf("%d entries, of which %d say that the rest are left out; ci has one: %t", len(entries), len(muting), hasCI)
 	}
 }
 

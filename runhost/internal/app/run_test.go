@@ -277,7 +277,7 @@ func TestAnAnswerDoesNotWaitBehindAnotherCallersFlood(t *testing.T) {
 			caller.Header, servicetest.Header(t, flooder.who))
 	}
 	servicetest.Eventually(t, "the flooder waits behind itself", func() bool {
-		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+c.Address()+"/workflows", nil)
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+c.Address()+"/workflows/counter", nil)
 		request.Header.Set(caller.Header, servicetest.Header(t, flooder.who))
 		response, err := (&http.Client{Timeout: 300 * time.Millisecond}).Do(request)
 		if err == nil {

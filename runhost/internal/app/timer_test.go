@@ -49,12 +49,12 @@ func TestOfAnAnswerATimeoutAndACancelOneLeavesTheState(t *testing.T) {
 				cancel = b.cancel(run)
 			}
 		})
-		story := ""
+		var story []string
 		for _, step := range a.history(run)[1:] {
-			story += step.Cause + " "
+			story = append(story, step.Cause)
 		}
 		switch told := fmt.Sprint(story, answer.status, cancel.status); told {
-		case "timer 404 409", "cancel 404 200", "answer cancel 200 200":
+		case "[timer] 404 409", "[cancel] 404 200", "[answer cancel] 200 200":
 		default:
 			t.Errorf("history and replies disagree: %s", told)
 		}

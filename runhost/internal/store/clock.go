@@ -12,6 +12,8 @@ const (
 	clockPeriod = 500 * time.Millisecond
 	// After this long without a reading, the replica reports itself unready.
 	clockStale = 3 * time.Second
+	// vanished is how long a reading may hang before the server counts as gone.
+	vanished = 8 * time.Second
 )
 
 // EndOfTime is later than any row.
@@ -51,7 +53,14 @@ func (s *Store) readClock(ctx context.Context) error {
 }
 
 func (s *Store) followClock(ctx context.Context) {
-	service.Every(ctx, clockPeriod, func() { _ = s.readClock(ctx) }) // Readiness reports the failure.
+	service.Every(ctx, clockPeriod, func() {
+		ctx, cancel := context.WithTimeout(ctx, vanished)
+		defer cancel()
+		// A machine that has gone closes no connection, and each would cost some statement its timeout.
+		if s.readClock(ctx) != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			s.pool.Reset()
+		}
+	})
 }
 
 func (s *Store) reachable(context.Context) error {

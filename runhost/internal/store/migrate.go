@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"embed"
+	"fmt"
 	"io/fs"
 	"log/slog"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
+
+	"jr2.local/kit/api"
 )
 
 //go:embed migrations/*.sql
@@ -37,6 +40,14 @@ func migrate(ctx context.Context, settings *pgx.ConnConfig) error {
 	applied, err := provider.Up(ctx)
 	for _, migration := range applied {
 		slog.InfoContext(ctx, "migrated", "to", migration.Source.Version, "took", migration.Duration)
+	}
+	if err != nil {
+		return err
+	}
+	found, known, err := provider.GetVersions(ctx)
+	if err == nil && found > known {
+		return fmt.Errorf("its schema is version %d, and jr2 %s knows only up to %d: run the later release that migrated it, "+
+			"or restore a backup from before that", found, api.Version, known)
 	}
 	return err
 }

@@ -5,42 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
-	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"jr2.local/kit/api"
-	"jr2.local/kit/config"
 	"jr2.local/kit/service"
 	"jr2.local/runhost/internal/carpool"
 	"jr2.local/runhost/internal/store/db"
 )
-
-// sessionSettings hold on every connection.
-var sessionSettings = map[string]string{
-	"application_name": "jr2 runhost",
-	// A step is acknowledged only once it is on disk, whatever the server's default.
-	"synchronous_commit": "on",
-	// Both are shorter than a lease, so a stalled replica cannot block the one that takes over.
-	"lock_timeout":                        "2s",
-	"idle_in_transaction_session_timeout": "2s",
-	// Every query is an index look-up. Plan each seldom, and never as a scan of a table that is small now.
-	"plan_cache_mode":  "force_generic_plan",
-	"enable_seqscan":   "off",
-	"enable_hashjoin":  "off",
-	"enable_mergejoin": "off",
-	// A plain index scan marks dead entries as it passes them; a bitmap scan reads them each time.
-	"enable_bitmapscan": "off",
-	"jit":               "off",
-}
-
-const defaultConnections = 16
 
 // Store runs queries. Each is a span, and any failure but [pgx.ErrNoRows] is a 503.
 type Store struct {
@@ -65,7 +41,7 @@ func Open(ctx context.Context, s *service.Service) (*Store, error) {
 	}
 	// Before the session settings, whose lock timeout would end a migration that waits its turn.
 	if err := migrate(ctx, settings.ConnConfig); err != nil {
-		return nil, fmt.Errorf("migrate the database: %w", err)
+		return nil, fmt.Errorf("cannot use the database: %w", err)
 	}
 	maps.Copy(settings.ConnConfig.RuntimeParams, sessionSettings)
 	settings.PrepareConn = replan
@@ -84,51 +60,6 @@ func Open(ctx context.Context, s *service.Service) (*Store, error) {
 	s.Go(store.followClock)
 	s.ReadyWhen(store.reachable)
 	return store, nil
-}
-
-func poolConfig(s *service.Service) (*pgxpool.Config, error) {
-	url, err := s.Files().Secret(config.DatabaseURLFile)
-	if err != nil {
-		return nil, err
-	}
-	settings, err := pgxpool.ParseConfig(url.Reveal())
-	if err != nil {
-		// The parser's own error can quote the password.
-		return nil, errors.New("the database URL is unreadable: write it as postgres://user:password@host:port/database")
-	}
-	if !strings.Contains(url.Reveal(), "pool_max_conns") {
-		settings.MaxConns = defaultConnections
-	}
-	connection := settings.ConnConfig
-	if connection.ConnectTimeout == 0 {
-		connection.ConnectTimeout = 5 * time.Second
-	}
-	hosts := append([]*pgconn.FallbackConfig{{TLSConfig: connection.TLSConfig}}, connection.Fallbacks...)
-	for _, host := range hosts {
-		if host.TLSConfig != nil && host.TLSConfig.RootCAs == nil {
-			host.TLSConfig.RootCAs = s.Roots()
-		}
-	}
-	return settings, nil
-}
-
-// awaitServer waits out a server that is away or starting, but not one that refuses the login.
-func awaitServer(ctx context.Context, settings *pgx.ConnConfig) error {
-	for try := 0; ; try++ {
-		connection, err := pgx.ConnectConfig(ctx, settings)
-		if err == nil {
-			return connection.Close(ctx)
-		}
-		if code := errorCode(err); strings.HasPrefix(code, "28") || code == "3D000" {
-			return fmt.Errorf("check the database URL: %w", err)
-		}
-		if try%50 == 10 {
-			slog.Warn("waiting for Postgres", "error", err)
-		}
-		if !Sleep(ctx, 200*time.Millisecond) {
-			return err
-		}
-	}
 }
 
 // InTx runs queries in one transaction, for a change that is no step.

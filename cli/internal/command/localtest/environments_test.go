@@ -15,7 +15,7 @@ import (
 // startEnvironments runs `jr2 dev --env NAME` for each name at once, with their output in dev.log.
 // It waits until all are ready, and sets $NAME, in capitals, to each one's URL.
 func startEnvironments(ts *testscript.TestScript, _ bool, names []string) {
-	ts.Check(buildServices())
+	ts.Check(linkServices())
 	log, err := os.OpenFile(ts.MkAbs("dev.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	ts.Check(err)
 	defer log.Close()

@@ -2,6 +2,7 @@
 package localtest
 
 import (
+	"cmp"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -52,16 +53,14 @@ type world struct {
 	dev *local.Process
 }
 
-// buildServices puts the services beside this test's jr2, in the folder that testscript made for it.
-var buildServices = sync.OnceValue(func() error {
+// linkServices puts the services of $JR2_BIN, or else of bin, in the folder that testscript made for this test's jr2.
+var linkServices = sync.OnceValue(func() error {
 	jr2, err := exec.LookPath("jr2")
+	bin, binErr := filepath.Abs(cmp.Or(os.Getenv("JR2_BIN"), "../../../../bin"))
 	for _, service := range api.Services {
-		dir := filepath.Join("../../../..", string(service), "cmd", string(service))
-		if output, failed := exec.Command("go", "-C", dir, "build", "-o", filepath.Dir(jr2)).CombinedOutput(); failed != nil {
-			err = errors.Join(err, fmt.Errorf("build %s: %w\n%s", service, failed, output))
-		}
+		err = errors.Join(err, os.Symlink(filepath.Join(bin, string(service)), filepath.Join(filepath.Dir(jr2), string(service))))
 	}
-	return err
+	return errors.Join(err, binErr)
 })
 
 func eventually(ts *testscript.TestScript, what string, holds func() bool) {
@@ -75,13 +74,13 @@ func eventually(ts *testscript.TestScript, what string, holds func() bool) {
 // startDev runs `jr2 dev` with its output in dev.log, waits until it is ready, and sets $PORT and
 // $EFFECTOR, which is an effector's pid. Arguments are variables to pass on.
 func startDev(ts *testscript.TestScript, _ bool, variables []string) {
-	ts.Check(buildServices())
+	ts.Check(linkServices())
 	log, err := os.Create(ts.MkAbs("dev.log"))
 	ts.Check(err)
 	defer log.Close()
 	dev, err := local.Program{KillSignal: syscall.SIGKILL, StopSignal: syscall.SIGKILL, Command: func() *exec.Cmd {
 		cmd := exec.Command("jr2", "dev", "--port", "0")
-		cmd.Dir, cmd.Env = ts.MkAbs("."), append([]string{"PATH=" + ts.Getenv("PATH")}, variables...)
+		cmd.Dir, cmd.Env = ts.MkAbs("."), append([]string{"PATH=" + ts.Getenv("PATH"), "GORACE=" + ts.Getenv("GORACE")}, variables...)
 		return cmd
 	}}.Start(log)
 	ts.Check(err)

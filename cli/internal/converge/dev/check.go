@@ -19,23 +19,21 @@ import (
 	"jr2.local/kit/wire"
 )
 
-// preflight checks a revision's models and tools, and prints what it finds.
-func (s *session) preflight(ctx context.Context, r revision) error {
-	if s.SkipPreflight {
-		return nil
-	}
+// Preflight checks plan's models and tools from this machine, and says what it finds.
+func Preflight(ctx context.Context, plan *compile.Plan, variables map[string]string, secrets map[string]secret.Value, say func(string, ...any)) error {
+	r := revision{plan, variables, secrets}
 	checks := converge.NewPreflight(r.plan)
 	return r.withCheckers(ctx, checks.Providers(), checks.Servers(), func(client *wire.Client) error {
 		found, err := checks.Run(ctx, client)
 		for _, warning := range found.Warnings {
-			s.console.say("warning: %s", render.Text(warning))
+			say("warning: %s", render.Text(warning))
 		}
 		for _, refusal := range found.Refusals {
-			s.console.say("%s", render.Text(refusal))
+			say("%s", render.Text(refusal))
 		}
 		if len(found.Refusals) > 0 {
-			s.console.say("--skip-provider-preflight skips these checks")
-			return ErrProblems
+			say("--skip-provider-preflight skips these checks")
+			return converge.ErrProblems
 		}
 		return err
 	})

@@ -11,7 +11,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"jr2.local/cli/internal/compile"
@@ -29,9 +28,6 @@ const (
 	watchPeriod = 200 * time.Millisecond
 	retryPeriod = 5 * time.Second
 )
-
-// ErrProblems reports an Instance that cannot run. Its problems have been printed.
-var ErrProblems = errors.New("the Instance has problems")
 
 // Options say what to run, and how.
 type Options struct {
@@ -95,6 +91,7 @@ func (s *session) start(ctx context.Context, first revision) (err error) {
 	if s.site, err = s.system.prepare(s.Options, first); err != nil {
 		return err
 	}
+	s.system.Loopback = s.site.Replicas
 	if s.site.Keyring, err = s.state.Keyring(); err != nil {
 		return err
 	}
@@ -123,8 +120,8 @@ func (s *session) start(ctx context.Context, first revision) (err error) {
 // check reads the Instance, and tries its models and tools. After an error nothing has changed.
 func (s *session) check(ctx context.Context) (revision, error) {
 	r, err := s.read()
-	if err == nil {
-		err = s.preflight(ctx, r)
+	if err == nil && !s.SkipPreflight {
+		err = Preflight(ctx, r.plan, r.variables, r.secrets, s.console.say)
 	}
 	return r, err
 }
@@ -150,7 +147,7 @@ func (s *session) read() (revision, error) {
 		s.console.say("%s", problems)
 	}
 	if problems.HasErrors() {
-		return r, ErrProblems
+		return r, converge.ErrProblems
 	}
 	return r, nil
 }
@@ -170,22 +167,8 @@ func (s *session) converge(ctx context.Context, r revision) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, name := range result.Lacking {
-		s.console.say("warning: live runs of an earlier Assembly name the secret %s, which is undeclared or has no value; their calls with it will be refused", name)
-	}
-	s.console.say("converged: Assembly %s has %s", result.Hash, listWorkflows(result.Workflows))
+	result.Report(s.console.say)
 	return nil
-}
-
-func listWorkflows(names []string) string {
-	const most = 8
-	switch {
-	case len(names) == 0:
-		return "no Workflow"
-	case len(names) > most:
-		return fmt.Sprintf("%d Workflows", len(names))
-	}
-	return strings.Join(names, ", ")
 }
 
 // watch converges whenever the files change, until ctx ends.
@@ -213,7 +196,7 @@ func (s *session) watch(ctx context.Context) {
 		if err == nil {
 			err = s.converge(ctx, r)
 		}
-		if errors.Is(err, ErrProblems) {
+		if errors.Is(err, converge.ErrProblems) {
 			s.console.say("not converged: the last good Assembly keeps running")
 		} else if err != nil && ctx.Err() == nil {
 			s.console.say("not converged, and trying again in %s: %v", retryPeriod, err)

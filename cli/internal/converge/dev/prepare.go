@@ -191,8 +191,8 @@ func newProgram(path string, args []string, dir string, env map[string]string, h
 	}
 }
 
-// besideSelf finds a program in the folder that jr2 itself is in, links followed.
-func besideSelf(name string) (string, error) {
+// Home returns the folder that jr2 itself is in, links followed. The services are there too.
+func Home() (string, error) {
 	self, err := os.Executable()
 	if err == nil {
 		self, err = filepath.EvalSymlinks(self)
@@ -200,9 +200,17 @@ func besideSelf(name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot tell where jr2 is (%w)", err)
 	}
-	program, err := exec.LookPath(filepath.Join(filepath.Dir(self), name))
+	return filepath.Dir(self), nil
+}
+
+func besideSelf(name string) (string, error) {
+	home, err := Home()
 	if err != nil {
-		return "", fmt.Errorf("%s is not beside jr2 in %s", name, filepath.Dir(self))
+		return "", err
+	}
+	program, err := exec.LookPath(filepath.Join(home, name))
+	if err != nil {
+		return "", fmt.Errorf("%s is not beside jr2 in %s", name, home)
 	}
 	return program, nil
 }

@@ -69,5 +69,5 @@ func tellAuthn(ctx context.Context, state string, running devstate.Running, toke
 			replicas = append(replicas, process.Internal)
 		}
 	}
-	return converge.AwaitFiles(ctx, api.Authn, replicas, files)
+	return converge.AwaitFiles(ctx, converge.Loopback{api.Authn: replicas}, api.Authn, files)
 }

@@ -27,6 +27,7 @@ const (
 
 // system is the processes of an Instance. It is a [converge.Target].
 type system struct {
+	converge.Loopback
 	// root is the Instance folder, and dir the state folder.
 	root, dir string
 	state     *devstate.State
@@ -56,7 +57,9 @@ func (s *system) Fences() (fences converge.Fences, err error) {
 }
 
 // KeepFences stores fences in the state folder.
-func (s *system) KeepFences(fences converge.Fences) error { return s.state.Save(fencesFile, fences) }
+func (s *system) KeepFences(_ context.Context, fences converge.Fences) error {
+	return s.state.Save(fencesFile, fences)
+}
 
 // Apply writes the services' folders. It runs just the services that have one, and restarts them
 // when the caBundle has changed, since their connections hold on to the roots they began with.

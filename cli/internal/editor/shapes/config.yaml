@@ -13,6 +13,15 @@ config:
   audit: audit -- How much of the audit log is kept.
   caBundle: text -- The path of a PEM file whose certificates every outgoing call trusts.
   observation: enum scoped open -- With open, anyone may see which states runs are in.
+  kitRegistry: text -- Where jr2 kit push has put the services' images, such as registry.example.com/jr2.
+  kubernetes: kubernetes -- How jr2 up runs the Instance.
+
+kubernetes:
+  overlay: enum trial production -- With trial, Postgres and Redis run in the cluster. With production they are yours.
+  context: text -- The kubeconfig's context to use in place of the current one.
+  url: text -- Where people reach the Instance, such as https://jr2.example.com.
+  collector: text -- The OTLP address that traces go to.
+  patches: text -- A folder of the Instance with a Kustomize Component, which is laid over the overlay.
 
 secret:
   name!: text -- The name by which everything else refers to the secret.

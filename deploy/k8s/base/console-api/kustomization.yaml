@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../../service, network.yaml]
+patches: [{ path: deployment.yaml }]
+nameSuffix: -console-api
+labels:
+  - pairs: { app.kubernetes.io/name: console-api }
+    includeSelectors: true

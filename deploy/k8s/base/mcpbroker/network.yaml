@@ -1,0 +1,13 @@
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: jr2
+spec:
+  podSelector:
+    matchLabels: { app.kubernetes.io/name: mcpbroker }
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - from:
+        - podSelector:
+            matchExpressions: [{ key: app.kubernetes.io/name, operator: In, values: [harness] }]
+      ports: [{ port: 8081 }]

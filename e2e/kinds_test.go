@@ -56,10 +56,11 @@ hooks:
   standard: { kind: standard-webhooks, secret: WHSEC }
   alerts: { kind: alerts, secret: TOKEN }
 `
+	var chats strings.Builder
 	for i := range copies {
-		config += fmt.Sprintf("  slack-%d: { kind: slack, secret: SLACK }\n  discord-%[1]d: { kind: discord, publicKey: '%x' }\n", i, discordKey.Public())
+		fmt.Fprintf(&chats, "  slack-%d: { kind: slack, secret: SLACK }\n  discord-%[1]d: { kind: discord, publicKey: '%x' }\n", i, discordKey.Public())
 	}
-	check(t, w.Write("jr2.yaml", config))
+	check(t, w.Write("jr2.yaml", config+chats.String()))
 	return w.up()
 }
 

@@ -80,15 +80,14 @@ generate:
 $(STORE)/db/sum:
 	@$(SQLC_SUM) >$@
 
-# With the workspace off, since it can hide a requirement that a module lacks. With -race, so that
-# it compiles only what the tests need too. golangci-lint includes go vet.
-lint: export GOWORK := off
+# The workspace can hide a requirement that a module lacks, so tidy runs without it. The linter, which
+# includes go vet, runs once over all of it, since each run analyses every library again. With -race,
+# it compiles only what the tests need too.
 lint: export GOFLAGS += -race $(call quick,go.temporal.io/... github.com/dbos-inc/...)
 lint: $(LINT)
-	@for module in $(MODULES) e2e/peers; do \
-		echo "lint $$module"; \
-		(cd $$module && go mod tidy -diff && "$(CURDIR)/$(LINT)" run ./...) || exit 1; \
-	done
+	@for module in $(MODULES) e2e/peers; do GOWORK=off go -C $$module mod tidy -diff || exit 1; done
+	$(LINT) run $(patsubst %,./%/...,$(MODULES))
+	cd e2e/peers && GOWORK=off "$(CURDIR)/$(LINT)" run ./...
 	@$(SQLC_SUM) | cmp -s - $(STORE)/db/sum || { echo "$(STORE)/db is out of date: run make generate" && exit 1; }
 	@scripts/tools.sh console
 	npm --prefix $(WEB) run --silent lint

@@ -24,6 +24,8 @@ type actor struct {
 	records def.Records
 	timers  []timer
 	calls   []*call
+	pool    poolState
+	params  any // of the guard or action that a Chart is borrowing
 
 	frozen   map[*def.State]bool // the active states that a cleanup has interrupted
 	unasked  map[*def.State]bool // those of them that have yet to be offered its event
@@ -101,6 +103,12 @@ func (a *actor) Lookup(name string) (any, bool) {
 	if guard := a.m.Guards[name]; guard != nil {
 		return a.namedGuard(name, guard), true
 	}
+	switch name {
+	case def.ParamsVar:
+		return OrEmpty(a.params, expr.Any), true
+	case def.GrammarsVar:
+		return a.grammars(), true
+	}
 	return a.step.Lookup(name)
 }
 
@@ -137,31 +145,47 @@ func evalIn(vars expr.Vars, what string, t *expr.Template) (any, error) {
 }
 
 // do runs actions that stand in the state s.
-func (a *actor) do(s *def.State, actions []*def.Action) error {
+func (a *actor) do(s *def.State, actions []*def.Action) (err error) {
 	for _, action := range actions {
-		if action.Verb == def.Answer {
-			if err := a.answer(s, action.Value); err != nil {
-				return err
-			}
-			continue
+		switch action.Verb {
+		case def.Answer:
+			err = a.answer(s, action.Value)
+		case def.Set, def.Append, def.Increment, def.Clear:
+			err = a.edit(action)
+		case def.Borrow:
+			err = a.borrow(action)
+		case def.Wake:
+			a.pool.wake()
+		case def.Expire:
+			err = a.caller.expire()
+		default:
+			err = a.doFields(action)
 		}
-		v, err := a.eval("the value to "+string(action.Verb), action.Value)
 		if err != nil {
 			return err
 		}
-		switch fields := v.(map[string]any); action.Verb {
-		case def.Assign:
-			a.assign(fields)
-		case def.Raise:
-			err = a.raise(fields)
-		case def.Emit:
-			err = a.emit(fields)
-		case def.Steer:
-			err = a.steer(fields)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", action.Value.Node().Pos, err)
-		}
+	}
+	return nil
+}
+
+// doFields runs an action whose value is a mapping.
+func (a *actor) doFields(action *def.Action) error {
+	v, err := a.eval("the value to "+string(action.Verb), action.Value)
+	if err != nil {
+		return err
+	}
+	switch fields := v.(map[string]any); action.Verb {
+	case def.Assign:
+		a.assign(fields)
+	case def.Raise:
+		err = a.raise(fields)
+	case def.Emit:
+		err = a.emit(fields)
+	case def.Steer:
+		err = a.steer(fields)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", action.Value.Node().Pos, err)
 	}
 	return nil
 }
@@ -203,7 +227,11 @@ func (st *step) countEmitted(size int) error {
 func (a *actor) startTimer(s *def.State, delay *def.Delay) error {
 	span := delay.Fixed
 	if delay.Computed != nil {
-		v, err := delay.Computed.Eval(a)
+		vars := a
+		if delay.Lent {
+			vars = a.lender(nil)
+		}
+		v, err := delay.Computed.Eval(vars)
 		if err != nil {
 			return err
 		}
@@ -211,9 +239,13 @@ func (a *actor) startTimer(s *def.State, delay *def.Delay) error {
 			return fmt.Errorf("%s: the delay %s: %w", delay.Computed.Node().Pos, delay.Key, err)
 		}
 	}
+	a.setTimer(s, delay, span)
+	return nil
+}
+
+func (a *actor) setTimer(s *def.State, delay *def.Delay, span time.Duration) {
 	a.timed++
 	a.timers = append(a.timers, timer{state: s, delay: delay, at: a.now.Add(span), order: a.timed})
-	return nil
 }
 
 // computedDelay reads milliseconds or a duration. One that is negative, such as

@@ -94,6 +94,8 @@ func (st *step) causeFields() map[string]any {
 		fields["type"], fields["output"] = c.invoke.DoneEvent(), c.invoke.Slot.(slot.Effect).Settle(ev.Output)
 	case Timeout:
 		fields["type"] = st.before.Timers()[0].Event
+	case Take:
+		fields["type"], fields["item"] = "pool.take", ev.Item.ID
 	}
 	return fields
 }

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,16 +28,29 @@ type call struct {
 
 	conversation string // of a Turn
 	hold         hold   // of a Turn
+	item         string // of a Pool's worker
+	spent        spent  // of an Open body
+	refusal      any    // the output of an Open body whose Chart was not admitted
 }
 
 func (c *call) id() string { return c.owner.before.saved.Run + "." + strconv.FormatInt(c.number, 10) }
 
 func (c *call) path() []string {
 	if c.owner.caller == nil {
-		return []string{c.invoke.Name}
+		return []string{c.name()}
 	}
-	return append(c.owner.caller.path(), c.invoke.Name)
+	return append(c.owner.caller.path(), c.name())
 }
+
+func (c *call) name() string { return cmp.Or(c.item, c.invoke.Name) }
+
+func (c *call) address() string { return strings.Join(c.path(), ".") }
+
+// key is the call's path, joined by slashes. No two live calls have the same.
+func (c *call) key() string { return c.owner.slotPath(Segment(c.name())) }
+
+// Segment spells an invoke's id in such a path. That of a Pool's worker is any text.
+var Segment = strings.NewReplacer("%", "%25", "/", "%2F").Replace
 
 // inputOf gives an invoke's input as its state is entered.
 func (a *actor) inputOf(invoke *def.Invoke) (any, error) {
@@ -74,12 +88,19 @@ func (a *actor) startCalls() error {
 	for {
 		i := slices.IndexFunc(a.calls, func(c *call) bool { return c.number == 0 })
 		if i < 0 {
-			return nil
+			if reads, err := a.tend(); !reads || err != nil {
+				return err
+			}
+			continue
 		}
 		c := a.calls[i]
 		switch err := a.startCall(c); {
 		case err != nil:
 			if err := a.finish(c, nil, err); err != nil {
+				return err
+			}
+		case c.refusal != nil:
+			if err := a.finish(c, c.refusal, nil); err != nil {
 				return err
 			}
 		case c.child != nil && c.child.done:
@@ -93,11 +114,16 @@ func (a *actor) startCalls() error {
 func (a *actor) startCall(c *call) error {
 	a.invoked++
 	c.number, c.since = a.invoked, a.now
-	started, err := c.invoke.Slot.Start(slot.Call{ID: c.id(), Input: c.input, Vars: a.step})
+	started, err := c.invoke.Slot.Start(slot.Call{ID: c.id(), Input: c.input, Vars: a.step, Item: c.item})
 	if err != nil {
 		return fmt.Errorf("%s: invoke %s: %w", c.invoke.Pos, c.invoke.Src, err)
 	}
+	if err := a.checkFanOut(); err != nil {
+		return err
+	}
 	switch kind := c.invoke.Slot.(type) {
+	case def.Body:
+		return a.openBody(c, kind, started.Data)
 	case def.Child:
 		if err := a.countMicrostep(c.invoke.Pos); err != nil {
 			return err
@@ -105,12 +131,12 @@ func (a *actor) startCall(c *call) error {
 		c.child = a.newActor(kind.Machine(), c, started.Data)
 		return c.child.start()
 	case slot.Agent:
-		if err := c.converse(started.Continues); err != nil {
+		if err := cmp.Or(a.charge(spent{Turns: 1}), c.converse(started.Continues)); err != nil {
 			return err
 		}
 	case slot.Party:
 		if a.root.addressTaken(c) {
-			return fmt.Errorf("%s: two open Gates have the address %q", c.invoke.Pos, strings.Join(c.path(), "."))
+			return fmt.Errorf("%s: two open Gates have the address %q", c.invoke.Pos, c.address())
 		}
 	}
 	c.data, c.request = started.Data, started.Request
@@ -120,14 +146,14 @@ func (a *actor) startCall(c *call) error {
 // addressTaken finds a clash between the Gates of different Machines, such as a
 // state a.b beside a Gate b in a child a. The checker finds those within one.
 func (a *actor) addressTaken(c *call) (taken bool) {
-	address := strings.Join(c.path(), ".")
+	address := c.address()
 	a.walk(func(other *actor) {
 		if other == c.owner {
 			return
 		}
 		for _, open := range other.calls {
 			if _, party := open.invoke.Slot.(slot.Party); party && open.number > 0 && strings.HasSuffix(address, open.invoke.Name) {
-				taken = taken || strings.Join(open.path(), ".") == address
+				taken = taken || open.address() == address
 			}
 		}
 	})
@@ -143,6 +169,13 @@ func (a *actor) finish(c *call, output any, cause error) error {
 	if a.frozen[c.invoke.State] {
 		cause = a.keepFailure(cause)
 	}
+	if reached, ok := errors.AsType[*ceiling](cause); ok && reached.body != c {
+		return cause // Nothing inside a Chart may catch it.
+	}
+	if c.invoke.Managed {
+		return a.endInPool(c, output, cause)
+	}
+	output, cause = c.bodyOutcome(output, cause)
 	arms := c.invoke.OnDone
 	a.event = map[string]any{"type": c.invoke.DoneEvent(), "output": output}
 	if cause != nil {
@@ -195,7 +228,7 @@ func (a *actor) invocations(all []Invocation) []Invocation {
 			continue
 		}
 		inv := Invocation{
-			ID: c.id(), Name: c.invoke.Name, Src: c.invoke.Src, State: c.invoke.State, Path: c.path(),
+			ID: c.id(), Name: c.name(), Item: c.item, Src: c.invoke.Src, State: c.invoke.State, Path: c.path(),
 			Since: c.since, Slot: c.invoke.Slot, Request: c.request, Data: c.data,
 		}
 		inv.Address = strings.Join(inv.Path, ".")

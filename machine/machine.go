@@ -39,7 +39,7 @@ func (r Run) Value() map[string]any {
 	return map[string]any{"id": r.ID, "workflow": r.Workflow, "url": r.URL, "startedBy": startedBy}
 }
 
-// Event is one of [Send], [Pick], [PartyFault], [Settle], [Timeout], [Cancel] and [Fault].
+// Event is one of [Send], [Pick], [PartyFault], [Settle], [Timeout], [Cancel], [Fault] and those of a Pool.
 type Event interface{ isEvent() }
 
 // Send is an event from a party, such as an answer to a Gate.
@@ -102,13 +102,16 @@ type Work struct {
 	Presumed []Presumed
 	// Taken has the ids of the transitions taken. In a child Machine, each invoke id above it and "/" come first.
 	Taken []string
+	// Items says, in order, what has become of Pools' items, which the host keeps.
+	Items []ItemChange
 }
 
 // Invocation is a live Gate, Turn or Effect. Child Machines are not among them.
 type Invocation struct {
 	ID      string // the run's id, a dot, and a counter
 	Address string // Path, joined by dots
-	Name    string // the invoke's id
+	Name    string // the invoke's id, or Item
+	Item    string // the item's id, for a Pool's worker
 	Src     string
 	State   *def.State // that invokes it
 	Path    []string   // the invoke ids of the child Machines above it, then Name
@@ -210,6 +213,8 @@ func (st *step) play(rest func() error) (next *Snapshot, work Work, err error) {
 		apply, err = st.settle(ev)
 	case Timeout:
 		apply, err = st.timeout()
+	case poolEvent:
+		apply, err = st.feed(ev)
 	default:
 		err = &InputError{fmt.Sprintf("%T is not an event", ev)}
 	}

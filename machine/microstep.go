@@ -19,7 +19,12 @@ func (a *actor) start() error {
 	if err := a.enter(a.m.Initial()); err != nil {
 		return err
 	}
-	if err := a.macrostep(nil); err != nil {
+	if a.m.Pool != nil {
+		err = a.beginPool()
+	} else {
+		err = a.macrostep(nil)
+	}
+	if err != nil {
 		return err
 	}
 	return a.startCalls()
@@ -71,11 +76,11 @@ func (a *actor) dequeue() ([]*def.Transition, error) {
 	return nil, nil
 }
 
-func (st *step) countMicrostep(at source.Position) error {
-	if st.microsteps++; st.microsteps > MaxMicrosteps {
+func (a *actor) countMicrostep(at source.Position) error {
+	if a.microsteps++; a.microsteps > MaxMicrosteps {
 		return fmt.Errorf("%s: one step took more than %d microsteps; always transitions or raised events go round in a loop", at, MaxMicrosteps)
 	}
-	return nil
+	return a.withinShare()
 }
 
 // microstep runs all exits, then the transitions' actions, then all entries.
@@ -84,6 +89,9 @@ func (a *actor) microstep(transitions []*def.Transition) error {
 		return nil
 	}
 	if err := a.countMicrostep(transitions[0].Pos); err != nil {
+		return err
+	}
+	if err := a.charge(spent{Transitions: 1}); err != nil {
 		return err
 	}
 	a.noteTaken(transitions)
@@ -164,11 +172,17 @@ func (a *actor) enterOne(s *def.State) error {
 		return err
 	}
 	for _, delay := range s.After {
+		if delay.Managed {
+			continue
+		}
 		if err := a.startTimer(s, delay); err != nil {
 			return err
 		}
 	}
 	for _, invoke := range s.Invokes {
+		if invoke.Managed {
+			continue
+		}
 		input, err := a.inputOf(invoke)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,6 +42,9 @@ func Migrate(from, to *def.Machine, run Run, s *Snapshot, started, now time.Time
 
 // adopt makes a what old is, in a's own Machine.
 func (a *actor) adopt(old *actor, started time.Time) (err error) {
+	if len(old.active) > 0 && (old.m.Pool != nil || a.m.Pool != nil) {
+		return a.adoptPool(old)
+	}
 	if a.input, err = a.m.Input.Parse(OrEmpty(old.input, a.m.Input.Type())); err != nil {
 		return fmt.Errorf("the input misses the new schema: %w", err)
 	}
@@ -189,14 +193,54 @@ func (a *actor) adoptCall(old *call) (err error) {
 	}
 	a.calls = append(a.calls, &c)
 	switch kind := c.invoke.Slot.(type) {
+	case slot.Strict:
+		if !kind.Continues(was.Slot) {
+			return fmt.Errorf("%s is under way, and now calls something else", was.Src)
+		}
 	case slot.Party:
 		if c.data, err = kind.Adopt(old.data); err != nil {
 			return fmt.Errorf("the Gate %q: %w", was.Name, err)
 		}
-	case def.Child:
-		c.child = a.newActor(kind.Machine(), &c, nil)
-		if err := c.child.adopt(old.child, old.since); err != nil {
-			return fmt.Errorf("in the child Machine %q: %w", was.Name, err)
+	case def.Body:
+		if _, report := kind.Admit(a.charts[c.key()]); report != nil {
+			return fmt.Errorf("%s no longer admits its Chart: %s", was.Src, report[0])
+		}
+	}
+	if old.child == nil {
+		return nil
+	}
+	m, err := c.machine()
+	if err == nil {
+		c.child = a.newActor(m, &c, nil)
+		err = c.child.adopt(old.child, old.since)
+	}
+	if err != nil {
+		return fmt.Errorf("in the child Machine %q: %w", c.name(), err)
+	}
+	return nil
+}
+
+// adoptPool moves a Pool's workers. Its items stay as they are, so its Source must be of the same kind.
+func (a *actor) adoptPool(old *actor) error {
+	was, p := old.m.Pool, a.m.Pool
+	switch {
+	case was == nil || p == nil || was.Standing != p.Standing || (was.Next == nil) != (p.Next == nil) || (was.Read == nil) != (p.Read == nil):
+		return errors.New("it is no longer a Pool with the same kind of Source")
+	case !was.KeepsAll && (p.KeepsAll || slices.ContainsFunc(p.Keeps, func(field string) bool { return !slices.Contains(was.Keeps, field) })):
+		return errors.New("the Pool now reads a part of its input that the run has not kept")
+	case p.KeepsSettled && !was.KeepsSettled:
+		return errors.New("the Pool now reads settled, which the run has not kept")
+	}
+	if err := a.adoptStates(old); err != nil {
+		return err
+	}
+	a.input, a.pool = old.input, old.pool
+	for _, t := range old.timers {
+		a.timers = append(a.timers, timer{p.Worker.State, p.Poll, t.at, t.order})
+	}
+	for _, c := range old.calls {
+		if err := a.adoptCall(c); err != nil {
+			return err
 		}
 	}
 	return nil

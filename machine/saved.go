@@ -16,6 +16,7 @@ type saved struct {
 	Invoked int64                         `json:"invoked,omitempty"`
 	Timed   int64                         `json:"timed,omitempty"`
 	Shared  map[string]sharedConversation `json:"shared,omitempty"`
+	Charts  map[string]string             `json:"charts,omitempty"`
 	Filing  filing                        `json:"filing,omitzero"`
 	Root    *savedActor                   `json:"root"`
 	Ending  *ending                       `json:"ending,omitempty"`
@@ -31,6 +32,7 @@ type savedActor struct {
 	Calls   []savedCall         `json:"calls,omitempty"`
 	Frozen  []string            `json:"frozen,omitempty"`
 	Unasked []string            `json:"unasked,omitempty"`
+	Pool    poolState           `json:"pool,omitzero"`
 }
 
 type savedTimer struct {
@@ -50,6 +52,8 @@ type savedCall struct {
 
 	Conversation string `json:"conversation,omitempty"`
 	Hold         hold   `json:"hold,omitzero"`
+	Item         string `json:"item,omitempty"`
+	Spent        spent  `json:"spent,omitzero"`
 }
 
 func (s *savedActor) allTimers(timers []savedTimer) []savedTimer {
@@ -63,7 +67,7 @@ func (s *savedActor) allTimers(timers []savedTimer) []savedTimer {
 }
 
 func (a *actor) save() *savedActor {
-	s := &savedActor{Input: value.Stored{V: a.input}, Frozen: pathsOf(a.frozen), Unasked: pathsOf(a.unasked)}
+	s := &savedActor{Input: value.Stored{V: a.input}, Frozen: pathsOf(a.frozen), Unasked: pathsOf(a.unasked), Pool: a.pool}
 	if len(a.context) > 0 {
 		s.Context.V = a.context
 	}
@@ -89,7 +93,7 @@ func (a *actor) save() *savedActor {
 		}
 		call := savedCall{
 			State: c.invoke.State.Path, Name: c.invoke.Name, Number: c.number, Since: c.since.UnixMicro(), Data: value.Stored{V: c.data},
-			Conversation: c.conversation, Hold: c.hold,
+			Conversation: c.conversation, Hold: c.hold, Item: c.item, Spent: c.spent,
 		}
 		if c.child != nil {
 			call.Child = c.child.save()
@@ -110,7 +114,7 @@ func (a *actor) restore(s *savedActor) error {
 	if s == nil {
 		return ErrMismatch
 	}
-	a.input = s.Input.V
+	a.input, a.pool = s.Input.V, s.Pool
 	if context, ok := s.Context.V.(map[string]any); ok {
 		a.context = context
 	}
@@ -175,16 +179,31 @@ func (a *actor) restoreCall(s savedCall) error {
 				continue
 			}
 			c := &call{owner: a, invoke: invoke, number: s.Number, since: time.UnixMicro(s.Since).UTC(), data: s.Data.V}
-			a.calls = append(a.calls, c)
+			c.item, c.spent, a.calls = s.Item, s.Spent, append(a.calls, c)
 			if c.conversation, c.hold = s.Conversation, s.Hold; c.hold.open() {
 				a.holding = append(a.holding, c)
 			}
-			if child, ok := invoke.Slot.(def.Child); ok && s.Child != nil {
-				c.child = a.newActor(child.Machine(), c, nil)
-				return c.child.restore(s.Child)
+			if s.Child == nil {
+				return nil
 			}
-			return nil
+			m, err := c.machine()
+			if err != nil {
+				return err
+			}
+			c.child = a.newActor(m, c, nil)
+			return c.child.restore(s.Child)
 		}
 	}
 	return fmt.Errorf("%w: %s has no invoke %s in %q", ErrMismatch, a.m.Name, s.Name, s.State)
+}
+
+// machine gives the Machine that a restored call runs.
+func (c *call) machine() (*def.Machine, error) {
+	switch kind := c.invoke.Slot.(type) {
+	case def.Child:
+		return kind.Machine(), nil
+	case def.Body:
+		return kind.Bind(c.owner.charts[c.key()])
+	}
+	return nil, fmt.Errorf("%w: %s is no child Machine", ErrMismatch, c.invoke.Src)
 }

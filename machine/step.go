@@ -35,6 +35,9 @@ type step struct {
 	holding []*call                       // the Turns that are owed an answer, whether or not they still live
 	steered []Steer
 
+	charts map[string]string // the last that each Open body has bound, by its path; copied before a change
+	items  []ItemChange
+
 	microsteps, emittedSize int
 	cost                    uint64
 }
@@ -42,7 +45,7 @@ type step struct {
 func newStep(run Run, before *Snapshot, now time.Time) *step {
 	return &step{
 		before: before, now: now.UTC().Truncate(time.Microsecond), invoked: before.saved.Invoked, timed: before.saved.Timed,
-		runVar: run.Value(), shared: before.saved.Shared, ending: before.saved.Ending, handled: before.saved.Ending != nil,
+		runVar: run.Value(), shared: before.saved.Shared, charts: before.saved.Charts, ending: before.saved.Ending, handled: before.saved.Ending != nil,
 	}
 }
 
@@ -95,14 +98,14 @@ func (st *step) conclude(err error) (*Snapshot, Work) {
 	}
 	answered := st.release(next.Status == Active)
 	next.saved = saved{Run: st.before.saved.Run, Invoked: st.invoked, Timed: st.timed, Shared: st.shared, Root: st.root.save(), Ending: st.ending}
-	next.saved.Filing = st.before.saved.Filing
+	next.saved.Filing, next.saved.Charts = st.before.saved.Filing, st.charts
 	var live []Invocation
 	if next.Status == Active {
 		live = st.root.invocations(nil)
 	}
 	return next, Work{
 		Started: without(live, st.live), Stopped: without(st.live, live), Emitted: st.emitted, Answered: answered, Steered: st.steered,
-		Taken: st.taken, Presumed: st.presumed,
+		Taken: st.taken, Presumed: st.presumed, Items: st.items,
 	}
 }
 
@@ -157,7 +160,12 @@ func (a *actor) weigh() (int, error) {
 	if size > MaxValueSize {
 		return 0, fmt.Errorf("%s: %w", a.m.Root.Pos, fits("the context", a.context))
 	}
-	size += value.Size(a.input)
+	size += value.Size(a.input) + value.Size(a.pool.Settled.V)
+	if a.caller == nil {
+		for _, text := range a.charts {
+			size += len(text)
+		}
+	}
 	for _, c := range a.calls {
 		size += value.Size(c.data) + c.hold.size()
 		if c.child != nil {

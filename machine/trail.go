@@ -2,7 +2,6 @@ package machine
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"jr2.local/machine/def"
@@ -13,12 +12,20 @@ func (a *actor) noteTaken(transitions []*def.Transition) {
 	for _, t := range transitions {
 		id := t.ID
 		if a.caller != nil {
-			id = strings.Join(append(a.caller.path(), id), "/")
+			id = a.caller.drawnAt() + "/" + id
 		}
 		if len(a.taken) < maxTaken && !slices.Contains(a.taken, id) {
 			a.taken = append(a.taken, id)
 		}
 	}
+}
+
+// drawnAt gives the invoke ids that lead to a call. All of a Pool's workers have the same.
+func (c *call) drawnAt() string {
+	if c.owner.caller == nil {
+		return c.invoke.Name
+	}
+	return c.owner.caller.drawnAt() + "/" + c.invoke.Name
 }
 
 // maxTaken bounds one step's trail.

@@ -56,7 +56,7 @@ func (a *actor) slotPath(key string) string {
 	if a.caller == nil {
 		return key
 	}
-	return strings.Join(append(a.caller.path(), key), "/")
+	return a.caller.key() + "/" + key
 }
 
 // converse gives a starting Turn its conversation.
@@ -180,7 +180,11 @@ func (st *step) fault(ev PartyFault) (func() error, error) {
 			return a.proceed(err)
 		}
 		if len(transitions) == 0 {
-			return fmt.Errorf("%s: no transition takes the %s of %s: %s", c.invoke.Pos, def.FaultEvent, c.agent(), ev.Reason)
+			err = fmt.Errorf("%s: no transition takes the %s of %s: %s", c.invoke.Pos, def.FaultEvent, c.agent(), ev.Reason)
+			if a.caller.body() != nil {
+				return a.proceed(err) // A Chart may leave it to its wrapper.
+			}
+			return err
 		}
 		if c.conversation == c.sharedName() {
 			shared := st.shared[c.agent()]

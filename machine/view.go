@@ -21,6 +21,8 @@ type Child struct {
 	Status   Status  `json:"status"`
 	Value    any     `json:"value"`
 	Children []Child `json:"children"`
+
+	Machine *def.Machine `json:"-"`
 }
 
 // View gives the run's states and context. It is empty if m is not the run's Machine.
@@ -36,7 +38,7 @@ func (a *actor) children(status Status) []Child {
 	children := []Child{}
 	for _, c := range a.calls {
 		if c.child != nil {
-			children = append(children, Child{c.invoke.Name, c.invoke.Src, status, c.child.value(c.child.m.Root), c.child.children(status)})
+			children = append(children, Child{c.name(), c.invoke.Src, status, c.child.value(c.child.m.Root), c.child.children(status), c.child.m})
 		}
 	}
 	return children

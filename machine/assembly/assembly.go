@@ -11,12 +11,16 @@ import (
 	"maps"
 	"slices"
 
+	"jr2.local/machine/chart"
 	"jr2.local/machine/def"
 	"jr2.local/machine/expr"
 	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
+	"jr2.local/machine/pool"
+	"jr2.local/machine/schedule"
 	"jr2.local/machine/slot/agent"
 	"jr2.local/machine/slot/child"
+	"jr2.local/machine/slot/dispatch"
 	"jr2.local/machine/slot/fail"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/machine/slot/http"
@@ -39,8 +43,8 @@ func newLoader(known map[string]*hookkind.Kind) *load.Loader {
 		hookKinds[id] = kind
 	}
 	return &load.Loader{
-		Kinds:    []load.Kind{gate.Kind(hookKinds), http.Kind, mcp.Kind, agent.Kind, child.Kind, fail.Kind},
-		Triggers: trigger.Loader(hookKinds), Files: map[string]*source.Node{},
+		Kinds:    []load.Kind{gate.Kind(hookKinds), http.Kind, mcp.Kind, dispatch.Kind, agent.Kind, child.Kind, chart.Kind, fail.Kind},
+		Triggers: trigger.Loader(hookKinds), Pool: pool.Loader(hookKinds), Charts: map[string]string{}, Files: map[string]*source.Node{},
 	}
 }
 
@@ -52,6 +56,9 @@ type Assembly struct {
 	Machines map[string]*def.Machine
 	// HookKinds has the shipped kinds and the Instance's own, by id.
 	HookKinds map[string]*hookkind.Kind
+	// Charts has the text of each Chart file, by wrapper/name.
+	Charts    map[string]string
+	Schedules []*schedule.Schedule
 	// Environment is the one that it was built for, or empty.
 	Environment string
 	// Vars has all that are declared. Once stored, it has those that Machines and kinds read.
@@ -69,6 +76,9 @@ type stored struct {
 	// Vars is filled into the trees again each time they are opened.
 	Vars        *value.Stored `json:"vars,omitempty"`
 	Environment string        `json:"environment,omitempty"`
+
+	Charts    map[string]string    `json:"charts,omitempty"`
+	Schedules []*schedule.Schedule `json:"schedules,omitempty"`
 }
 
 // Open undoes [Assembly.Bytes], of this release or any earlier one. It applies
@@ -98,13 +108,19 @@ func Open(data []byte) (*Assembly, error) {
 		hookKinds[hookkind.ID(file)] = hookkind.Open(hookkind.ID(file), expr.Resolve(root, vars, &problems), &problems)
 	}
 	loader := newLoader(hookKinds)
-	loader.Problems = problems
+	loader.Problems, loader.Charts = problems, s.Charts
 	if loader.Files, err = unpack(s.Files); err != nil {
 		return nil, err
 	}
 	a := assemble(loader, hookKinds, vars, s.Environment)
 	if loader.Problems.HasErrors() {
 		return nil, fmt.Errorf("open Assembly: %s", loader.Problems[0])
+	}
+	a.Schedules = s.Schedules
+	for _, each := range a.Schedules {
+		if err := each.Compile(); err != nil {
+			return nil, fmt.Errorf("open Assembly: the schedule %s: %w", each.Name, err)
+		}
 	}
 	a.setData(slices.Clone(data))
 	return a, nil
@@ -133,7 +149,7 @@ func unpackVars(packed *value.Stored) (*source.Vars, error) {
 
 func assemble(loader *load.Loader, hookKinds map[string]*hookkind.Kind, vars *source.Vars, environment string) *Assembly {
 	a := &Assembly{Workflows: map[string]*def.Machine{}, Machines: map[string]*def.Machine{}, HookKinds: hookKinds}
-	a.Vars, a.Environment = vars, environment
+	a.Vars, a.Environment, a.Charts = vars, environment, loader.Charts
 	for file, root := range loader.Files {
 		loader.Files[file] = expr.Resolve(root, vars, &loader.Problems)
 	}

@@ -11,6 +11,7 @@ import (
 	"jr2.local/machine/expr"
 	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
+	"jr2.local/machine/schedule"
 	"jr2.local/machine/source"
 	"jr2.local/machine/value"
 )
@@ -27,6 +28,8 @@ type Source struct {
 	// Vars is the mapping under vars in jr2.yaml, with the overlay of Environment on it.
 	Vars        *source.Node
 	Environment string
+	// Schedules is what stands under that key, with its vars filled in.
+	Schedules *source.Node
 }
 
 var (
@@ -47,6 +50,10 @@ func Build(src Source) (*Assembly, source.Problems) {
 	fileOf := map[string]string{}
 	for _, file := range slices.Sorted(maps.Keys(src.Files)) {
 		name := load.Name(file)
+		if chart, ok := strings.CutSuffix(name, chartSuffix); ok {
+			loader.Charts[chart] = compact(src.Files[file])
+			continue
+		}
 		if other, taken := fileOf[name]; taken {
 			problems.Add(source.Start(file), fmt.Sprintf("%s also defines %q", other, name), "keep one of the two files")
 		}
@@ -61,8 +68,11 @@ func Build(src Source) (*Assembly, source.Problems) {
 	}
 	written := maps.Clone(loader.Files)
 	a := assemble(loader, hookKinds, vars, src.Environment)
+	a.checkCharts(src.Files, problems)
+	a.Schedules = schedule.Read(src.Schedules, problems)
+	a.checkSchedules(problems)
 	if !problems.HasErrors() {
-		s := stored{Format: format, Files: pack(written), Kinds: pack(own), Environment: src.Environment}
+		s := stored{Format: format, Files: pack(written), Kinds: pack(own), Environment: src.Environment, Charts: a.Charts, Schedules: a.Schedules}
 		if inUse := vars.InUse(); inUse != nil {
 			s.Vars = &value.Stored{V: inUse.Pack()}
 		}

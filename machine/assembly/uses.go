@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"jr2.local/machine/chart"
 	"jr2.local/machine/def"
 	"jr2.local/machine/oauth"
 	"jr2.local/machine/slot"
@@ -31,7 +32,9 @@ func (a *Assembly) Placements() (placements []Placement) {
 			p.Origin, p.Secrets = effect.Placement()
 			p.OAuth2 = http.Client(effect)
 			p.Server, p.Tool = mcp.Target(effect)
-			placements = append(placements, p)
+			if p.Origin != "" || p.Server != "" { // A dispatch within the Instance calls nothing.
+				placements = append(placements, p)
+			}
 		}
 	})
 	return placements
@@ -50,6 +53,8 @@ func (a *Assembly) Agents() (uses []AgentUse) {
 	a.eachSlot(func(workflow, name string, m *def.Machine, named def.Named) {
 		if models, servers, ok := agent.Needs(m, named); ok {
 			uses = append(uses, AgentUse{Workflow: workflow, Slot: name, Models: models, MCP: servers})
+		} else if body, ok := named.Slot.(*chart.Body); ok && body.Models() != nil {
+			uses = append(uses, AgentUse{Workflow: workflow, Slot: name, Models: body.Models()})
 		}
 	})
 	return uses

@@ -57,6 +57,8 @@ type ChildDoc struct {
 	ID      string     `json:"id"`
 	Src     string     `json:"src"`
 	Machine MachineDoc `json:"machine"`
+	// Worker marks a Pool's. Each live one has its item's id in place of ID.
+	Worker bool `json:"worker,omitempty"`
 }
 
 // TransitionDoc is one transition of a [MachineDoc], between state ids.
@@ -79,9 +81,27 @@ type EventDoc struct {
 }
 
 // Describe gives the picture of a Workflow's Machine.
-func Describe(workflow string, m *Machine) MachineDoc {
+func Describe(workflow string, m *Machine) MachineDoc { return DescribeBound(workflow, m, nil) }
+
+// DescribeBound is [Describe] with the Charts that a run has bound, by the invoke ids that lead to
+// each, joined by slashes.
+func DescribeBound(workflow string, m *Machine, charts map[string]string) MachineDoc {
+	return describer{workflow: workflow, charts: charts}.machine(m)
+}
+
+type describer struct {
+	workflow, prefix string
+	charts           map[string]string
+}
+
+func (d describer) child(i *Invoke, m *Machine) ChildDoc {
+	d.prefix += i.Name + "/"
+	return ChildDoc{ID: i.Name, Src: i.Src, Machine: d.machine(m), Worker: i.Managed}
+}
+
+func (d describer) machine(m *Machine) MachineDoc {
 	doc := MachineDoc{
-		Workflow: workflow, ID: m.Root.ID, Description: m.Description, Root: describeState(workflow, m.Root),
+		Workflow: d.workflow, ID: m.Root.ID, Description: m.Description, Root: d.state(m.Root),
 		Transitions: []TransitionDoc{}, Events: []EventDoc{}, Seats: []SeatDoc{}, Warnings: []string{},
 	}
 	for _, s := range m.States {
@@ -114,7 +134,7 @@ func (e *Event) InputJSON() json.RawMessage {
 	return e.Input.JSON()
 }
 
-func describeState(workflow string, s *State) StateDoc {
+func (d describer) state(s *State) StateDoc {
 	doc := StateDoc{
 		ID: s.ID, Key: s.Key, Type: s.Type, Description: s.Description, Meta: s.Meta,
 		Invoke: []InvokeDoc{}, Tags: append([]string{}, s.Tags...), States: []StateDoc{}, Children: []ChildDoc{},
@@ -128,12 +148,18 @@ func describeState(workflow string, s *State) StateDoc {
 		case slot.Effect:
 			invoke.Effect = invoke.Kind
 		case Child:
-			doc.Children = append(doc.Children, ChildDoc{i.Name, i.Src, Describe(workflow, kind.Machine())})
+			doc.Children = append(doc.Children, d.child(i, kind.Machine()))
+		case Body:
+			if text, bound := d.charts[d.prefix+i.Name]; bound {
+				if chart, err := kind.Bind(text); err == nil { // After a migration, it may use what is no longer lent.
+					doc.Children = append(doc.Children, d.child(i, chart))
+				}
+			}
 		}
 		doc.Invoke = append(doc.Invoke, invoke)
 	}
 	for _, child := range slices.Concat(s.Children, s.Histories) {
-		doc.States = append(doc.States, describeState(workflow, child))
+		doc.States = append(doc.States, d.state(child))
 	}
 	return doc
 }

@@ -4,6 +4,7 @@ package def
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"jr2.local/machine/expr"
@@ -23,10 +24,15 @@ type Machine struct {
 	OutputType  *expr.Type // Any unless the Machine was checked
 	Events      map[string]*Event
 	Guards      map[string]*expr.Expr
+	Actions     map[string][]*Action
+	Delays      map[string]*expr.Template
 	Slots       []Named                          // the entries of actors, in the file's order
 	Triggers    map[string]map[string][]*Starter // by Hook kind, then event key
 	Hears       []Hearing
-	HasAgents   bool // whether it or a Machine below it has an Agent slot
+	Pool        *Pool // nil unless it stands in place of states
+
+	// These say what it, or a Machine below it, has.
+	HasAgents, HasPools, HasBodies, Dispatches bool
 
 	Labels      map[string]*expr.Template
 	Concurrency *Concurrency // nil if its runs need no slot
@@ -115,12 +121,25 @@ const (
 	Emit   Verb = "emit"
 	Answer Verb = "answer"
 	Steer  Verb = "steer"
+
+	// A Chart edits its context with these, and borrows the actions that are lent to it.
+	Set       Verb = "set"
+	Append    Verb = "append"
+	Increment Verb = "increment"
+	Clear     Verb = "clear"
+	Borrow    Verb = "borrow"
+
+	// No file writes these. Wake has a Pool ask its Source, and Expire ends a Chart's time.
+	Wake   Verb = "wake"
+	Expire Verb = "expire"
 )
 
 // Action is one thing done on entry, on exit or in a transition.
 type Action struct {
 	Verb  Verb
-	Value *expr.Template // a mapping, but for Answer
+	Value *expr.Template
+	Path  []string  // what an edit changes in the context
+	Lent  []*Action // of Borrow, whose Value is their params
 }
 
 // Handler is the transitions of a state for one event. The first enabled one wins.
@@ -137,6 +156,8 @@ type Delay struct {
 	Key         string
 	Fixed       time.Duration
 	Computed    *expr.Template // in place of Fixed, for a name from delays
+	Lent        bool           // Computed belongs to the Machine that lent it
+	Managed     bool           // a Pool sets it, and entering the state does not
 	Transitions []*Transition
 }
 
@@ -155,6 +176,7 @@ type Invoke struct {
 	OnError  []*Transition
 	Accepts  []string // of a party or an Agent: the events that it may send
 	Menu     []*Event // of an Agent: all that its slot accepts in any state, by name
+	Managed  bool     // a Pool starts it, and entering the state does not
 	Pos      source.Position
 }
 
@@ -189,3 +211,12 @@ func IsMechanism(event string) bool { return event == FaultEvent || IsCleanup(ev
 
 // StartEvent is the type of the event with which a Machine starts.
 const StartEvent = "run.start"
+
+// Wrapper gives the Workflow whose Machine a run has: for the named Chart plan/weekly, that is plan.
+func Wrapper(workflow string) string {
+	wrapper, _, _ := strings.Cut(workflow, "/")
+	return wrapper
+}
+
+// Covers reports whether a workflow is the one that is asked for, or a named Chart of it.
+func Covers(asked, workflow string) bool { return asked == workflow || asked == Wrapper(workflow) }

@@ -1,6 +1,8 @@
 package def
 
 import (
+	"fmt"
+
 	"jr2.local/machine/expr"
 	"jr2.local/machine/source"
 )
@@ -105,4 +107,15 @@ func (s *State) Triggers() (triggers []Trigger) {
 		add(OnError, i.ErrorEvent(), i, i.OnError)
 	}
 	return triggers
+}
+
+// NameTransitions gives each of the state's transitions its ID.
+func (s *State) NameTransitions() {
+	place := 0
+	for _, trigger := range s.Triggers() {
+		for _, t := range trigger.Transitions {
+			t.ID = fmt.Sprintf("%s#%d", s.Path, place)
+			place++
+		}
+	}
 }

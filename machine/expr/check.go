@@ -23,6 +23,9 @@ func (e *Expr) Check(scope *Scope, want *Type, problems *source.Problems) *Type 
 	if e == nil {
 		return Any
 	}
+	if e.plain != nil {
+		return e.plain.check(scope, want, problems)
+	}
 	scope = e.withVars(scope)
 	env, err := scope.checker()
 	if err != nil {
@@ -90,6 +93,8 @@ func (e *Expr) explain(scope *Scope, issue *cel.Error, problems *source.Problems
 		hint := "convert with int(...), double(...) or string(...)"
 		if m[2] == "(int, double)" || m[2] == "(double, int)" {
 			hint = "integers and doubles do not mix: write 2.0 for 2, or convert with double(...)"
+		} else if strings.Contains(m[2], "null") {
+			hint = "to mix a value with null, wrap it in dyn(...)"
 		}
 		problems.Add(at, fmt.Sprintf("%q does not apply to %s", name, m[2]), hint)
 	} else {

@@ -36,6 +36,23 @@ func (m Map) Lookup(name string) (any, bool) {
 	return v, ok
 }
 
+// With gives vars with some more, which come first.
+func With(vars Vars, more Map) Vars { return layered{vars, more} }
+
+type layered struct {
+	below Vars
+	more  Map
+}
+
+func (l layered) Lookup(name string) (any, bool) {
+	if v, ok := l.more[name]; ok {
+		return v, true
+	}
+	return l.below.Lookup(name)
+}
+
+func (l layered) Spend(cost uint64) error { return spend(l.below, cost) }
+
 // Meter is implemented by [Vars] that budget many evaluations together.
 type Meter interface {
 	// Spend is told each evaluation's cost. Its error becomes the evaluation's.
@@ -85,6 +102,7 @@ type Expr struct {
 	offset  int          // of Text in that string
 	parsed  *cel.Ast
 	program cel.Program
+	plain   *plain // in place of those two, for what is no CEL
 
 	declared  *source.Node   // the vars that it reads, as a mapping; nil if it reads none
 	constants map[string]any // their values
@@ -161,7 +179,9 @@ func (e *Expr) atNode(part ast.Expr) source.Position {
 }
 
 func (e *Expr) walk(visit func(ast.Expr)) {
-	ast.PreOrderVisit(e.parsed.NativeRep().Expr(), ast.NewExprVisitor(visit))
+	if e.plain == nil {
+		ast.PreOrderVisit(e.parsed.NativeRep().Expr(), ast.NewExprVisitor(visit))
+	}
 }
 
 // Names lists the identifiers that the expression mentions.
@@ -193,6 +213,10 @@ func (e *Expr) Eval(vars Vars) (any, error) {
 
 // Bool evaluates a condition.
 func (e *Expr) Bool(vars Vars) (bool, error) {
+	if e.plain != nil {
+		v, _, err := e.evalValue(vars)
+		return v == true, err
+	}
 	result, err := e.eval(vars)
 	if err != nil {
 		return false, err
@@ -218,6 +242,12 @@ func (e *Expr) Bytes(vars Vars) ([]byte, error) {
 }
 
 func (e *Expr) evalValue(vars Vars) (v any, present bool, err error) {
+	if e.plain != nil {
+		if v, present, err = e.plain.eval(vars); err != nil {
+			return nil, false, e.fail(err)
+		}
+		return v, present, nil
+	}
 	result, err := e.eval(vars)
 	if err != nil {
 		return nil, false, err

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"slices"
+
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 
@@ -37,4 +39,16 @@ func pathOf(e ast.Expr) string {
 		return pathOf(e.AsSelect().Operand()) + "." + e.AsSelect().FieldName()
 	}
 	return e.AsIdent()
+}
+
+// Fields lists the fields that the expression reads of a variable, and whether it also uses that as one value.
+func (e *Expr) Fields(variable string) (fields []string, whole bool) {
+	if e == nil {
+		return nil, false
+	}
+	for _, r := range e.Reads(variable) {
+		fields = append(fields, r.Field)
+	}
+	mentions := slices.DeleteFunc(e.Names(), func(name string) bool { return name != variable })
+	return fields, len(mentions) > len(fields)
 }

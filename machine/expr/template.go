@@ -35,12 +35,15 @@ func CompileTemplate(n *source.Node, problems *source.Problems) *Template {
 		t.children = append(t.children, CompileTemplate(entry.Value, problems))
 	}
 	if text, _ := n.Text(); n.HasPlaceholder() {
-		t.parts = split(n, text, problems)
+		t.parts = split(n, text, problems, compile)
 	}
 	return t
 }
 
-func split(n *source.Node, text string, problems *source.Problems) (parts []part) {
+// A compiler reads the text of one placeholder, which stands at offset in n.
+type compiler func(n *source.Node, offset int, text string, problems *source.Problems) *Expr
+
+func split(n *source.Node, text string, problems *source.Problems, compile compiler) (parts []part) {
 	for at := 0; at < len(text); {
 		literal, rest, found := strings.Cut(text[at:], "{{")
 		if literal != "" {

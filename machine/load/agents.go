@@ -72,7 +72,7 @@ func (c *compiler) checkTurn(invoke *def.Invoke) {
 			c.Rules.Add(s.Pos, fmt.Sprintf("a parallel state cannot be at or under the state of the Agent %s", invoke.Src), "move the regions into a child Machine, or the Agent into one region")
 		}
 	}
-	if !routesFault(home) {
+	if !routesFault(home) && c.dialect == nil {
 		c.Rules.Add(invoke.Pos, fmt.Sprintf("the state of the Agent %s has no route for %s", invoke.Src, def.FaultEvent), "handle agent.fault under on, in this state or one above it")
 	}
 	if len(invoke.Accepts) == 0 {

@@ -44,10 +44,7 @@ func (c *compiler) checkCleanup(event string, t *def.Transition) {
 	}
 }
 
-func isEffect(invoke *def.Invoke) bool {
-	_, ok := invoke.Slot.(slot.Effect)
-	return ok
-}
+func isEffect(invoke *def.Invoke) bool { return is[slot.Effect](invoke.Slot) }
 
 // isFail reports an invoke that ends its Machine at once: it is never done, and sends nothing.
 func isFail(invoke *def.Invoke) bool {

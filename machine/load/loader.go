@@ -49,6 +49,8 @@ type InvokeChecker interface {
 type Loader struct {
 	Kinds              []Kind
 	Triggers           func(n *source.Node, env *Env) // loads a Workflow's triggers
+	Pool               func(n *source.Node, env *Env) // loads a Machine's pool, once its states exist
+	Charts             map[string]string              // the text of each Chart file, by wrapper/name
 	Files              map[string]*source.Node        // by path in the Instance; nil for one that could not be parsed
 	Secrets            []string                       // the declared names
 	Providers, Servers []string                       // likewise, of models and of MCP
@@ -58,6 +60,9 @@ type Loader struct {
 	loaded  map[string]*def.Machine
 	loading []string
 	extents map[*def.Machine]extent
+	open    map[*def.Machine][]openPart
+	scout   *Loader // finds the types of the Workflows that slots dispatch
+	isScout bool
 }
 
 // extent is the size of a Machine with its children.
@@ -74,16 +79,25 @@ func IsWorkflow(name string) bool {
 }
 
 // Machine loads one of Files. After problems the Machine is good for its names only.
-func (l *Loader) Machine(file string) *def.Machine {
+func (l *Loader) Machine(file string) *def.Machine { return l.customized(file, nil) }
+
+// customized loads a file once for each way in which it is customized.
+func (l *Loader) customized(file string, layers []*source.Node) *def.Machine {
 	if l.loaded == nil {
-		l.loaded, l.extents = map[string]*def.Machine{}, map[*def.Machine]extent{}
+		l.loaded, l.extents, l.open = map[string]*def.Machine{}, map[*def.Machine]extent{}, map[*def.Machine][]openPart{}
 	}
-	if l.loaded[file] == nil {
+	var spelling strings.Builder
+	for _, layer := range layers {
+		fmt.Fprintf(&spelling, " %s", layer.Pos)
+		fmt.Fprint(&spelling, layer.Value())
+	}
+	key := file + spelling.String()
+	if l.loaded[key] == nil {
 		l.loading = append(l.loading, file)
-		l.loaded[file] = l.compile(file)
+		l.loaded[key] = l.newCompiler(file, layers).compile(l.Files[file])
 		l.loading = l.loading[:len(l.loading)-1]
 	}
-	return l.loaded[file]
+	return l.loaded[key]
 }
 
 // Env is what a [Kind] loads a slot with.
@@ -93,13 +107,36 @@ type Env struct {
 	Machine  *def.Machine     // with its events
 	Slot     string           // the key in actors
 
-	loader *Loader
-	file   string
-	later  *[]func()
+	loader       *Loader
+	file         string
+	customizable bool // whether a composer can change any field of this slot
+	*pending
+}
+
+// pending is what all the slots of one Machine leave for its compiler.
+type pending struct {
+	later, last []func()
+	layers      []*source.Node // the customize of each composer, from the nearest outward
+	bound       map[*source.Node]bool
+	open        []openPart
 }
 
 // Later runs f once every entry of actors is loaded.
-func (e *Env) Later(f func()) { *e.later = append(*e.later, f) }
+func (e *Env) Later(f func()) { e.later = append(e.later, f) }
+
+// Last runs f once the Machine's states are loaded too.
+func (e *Env) Last(f func()) { e.last = append(e.last, f) }
+
+// Charts gives the text of the Machine's Chart files, by name.
+func (e *Env) Charts() map[string]string {
+	own := map[string]string{}
+	for name, text := range e.loader.Charts {
+		if name, ok := strings.CutPrefix(name, e.Machine.Name+"/"); ok {
+			own[name] = text
+		}
+	}
+	return own
+}
 
 // Sibling reads the name of an entry of actors, within [Env.Later]. It gives nil if n is none.
 func (e *Env) Sibling(n *source.Node) slot.Slot {
@@ -152,6 +189,7 @@ func (e *Env) CheckInput(input *expr.Template, scope *expr.Scope, want *expr.Typ
 
 // Secret reads the name of a secret.
 func (e *Env) Secret(n *source.Node) string {
+	n = e.Open(n, openSecret)
 	name, ok := e.Problems.SecretName(n)
 	if ok && !e.Rules.PastedSecret(n.Pos, name, e.loader.Secrets) {
 		e.declared(n.Pos, "secret", name, e.loader.Secrets, "secrets in jr2.yaml")
@@ -181,7 +219,11 @@ func (e *Env) declared(at source.Position, what, name string, known []string, se
 	if _, near := source.Closest(name, known); near {
 		hint = source.Suggest(name, known)
 	}
-	e.Rules.Add(at, fmt.Sprintf("unknown %s %q", what, name), hint)
+	if message := fmt.Sprintf("unknown %s %q", what, name); e.customizable && !IsWorkflow(e.Machine.Name) {
+		e.leaveUnmet(at, what, message, hint)
+	} else {
+		e.Rules.Add(at, message, hint)
+	}
 }
 
 // Literal reads a string in which no expression can stand, once vars are filled in.
@@ -217,7 +259,7 @@ func (e *Env) unknown(at source.Position, what, name string, known []string, sec
 }
 
 // Child loads the Machine in the file that n names, relative to the current file.
-func (e *Env) Child(n *source.Node) *def.Machine {
+func (e *Env) Child(n, customize *source.Node) *def.Machine {
 	name, ok := e.Problems.Text(n)
 	if !ok {
 		return nil
@@ -242,7 +284,12 @@ func (e *Env) Child(n *source.Node) *def.Machine {
 		circle := slices.Concat(l.loading[slices.Index(l.loading, file):], []string{file})
 		e.Problems.Add(n.Pos, "a Machine cannot hold itself: "+strings.Join(circle, " > "), "loop with a transition instead")
 	case root != nil:
-		return l.Machine(file)
+		child := l.customized(file, e.layersBelow(customize))
+		if child.Pool != nil && child.Pool.Standing {
+			e.Problems.Add(n.Pos, "a standing Pool cannot be a child Machine", "let it stand as a Workflow of its own")
+		}
+		e.inherit(n.Pos, l.open[child])
+		return child
 	}
 	return nil
 }
@@ -251,8 +298,16 @@ func (e *Env) Child(n *source.Node) *def.Machine {
 var (
 	// Caller is the type of a Caller as expressions see it.
 	Caller = &expr.Type{Kind: expr.ObjectKind, Fields: callerFields()}
+	// Starter is the type of run.startedBy: a Caller, a run, or jr2 itself.
+	Starter = func() *expr.Type {
+		fields := callerFields()
+		for _, name := range []string{"kind", "run", "slot", "why", "tick"} {
+			fields[name] = expr.String
+		}
+		return expr.Object(fields)
+	}()
 	// Run is the type of run.
-	Run = expr.Object(map[string]*expr.Type{"id": expr.String, "workflow": expr.String, "url": expr.String, "startedBy": Caller})
+	Run = expr.Object(map[string]*expr.Type{"id": expr.String, "workflow": expr.String, "url": expr.String, "startedBy": Starter})
 )
 
 func callerFields() map[string]*expr.Type {

@@ -19,30 +19,38 @@ type compiler struct {
 	fields  map[*def.State]source.Fields
 	ids     map[string]*def.State
 	slots   map[string]slot.Slot
-	actions map[string][]*def.Action
-	delays  map[string]*expr.Template
+	dialect *Dialect // nil for the Workflow language itself
 }
 
-var machineKeys = strings.Fields("input context events actors guards actions delays triggers labels concurrency")
+var machineKeys = strings.Fields("input context events actors guards actions delays triggers labels concurrency pool")
 
-func (l *Loader) compile(file string) *def.Machine {
+func (l *Loader) newCompiler(file string, layers []*source.Node) *compiler {
 	m := &def.Machine{
 		Name: Name(file), OutputType: expr.Any, Events: map[string]*def.Event{}, Guards: map[string]*expr.Expr{},
+		Actions: map[string][]*def.Action{}, Delays: map[string]*expr.Template{},
 		ByPath: map[string]*def.State{}, StateRefs: map[string]*def.State{},
 	}
 	c := &compiler{
-		Env: Env{Problems: &l.Problems, Rules: &l.Problems, Machine: m, loader: l, file: file, later: new([]func())},
-		m:   m, fields: map[*def.State]source.Fields{}, ids: map[string]*def.State{},
-		slots: map[string]slot.Slot{}, actions: map[string][]*def.Action{}, delays: map[string]*expr.Template{},
+		Env: Env{Problems: &l.Problems, Rules: &l.Problems, Machine: m, loader: l, file: file},
+		m:   m, fields: map[*def.State]source.Fields{}, ids: map[string]*def.State{}, slots: map[string]slot.Slot{},
 	}
+	c.pending = &pending{layers: layers, bound: map[*source.Node]bool{}}
 	if !l.Checking {
 		c.Rules = new(source.Problems)
 	}
-	root, known := l.Files[file], len(l.Problems)
+	return c
+}
+
+func (c *compiler) compile(root *source.Node) *def.Machine {
+	l, m, known := c.loader, c.m, len(*c.Problems)
 	if root != nil && (root.IsNull() || root.Kind == source.Mapping && len(root.Entries) == 0) {
 		c.Rules.Add(root.Pos, "the file holds no Machine", "add initial and states")
 	}
-	m.Root = c.declareState(nil, source.Entry{Key: m.Name, Pos: source.Start(file), Value: root})
+	pool := root.Get("pool")
+	if pool != nil {
+		root = c.poolStates(root)
+	}
+	m.Root = c.declareState(nil, source.Entry{Key: m.Name, Pos: source.Start(c.file), Value: root})
 	f := c.fields[m.Root]
 	m.Description, m.Input = m.Root.Description, c.Schema(f["input"])
 	c.context(f["context"])
@@ -53,22 +61,36 @@ func (l *Loader) compile(file string) *def.Machine {
 	c.named(f)
 	for _, s := range m.States {
 		c.defineState(s)
-		nameTransitions(s)
 	}
 	m.Output = c.template(f["output"])
 	c.deriveAccepts()
 	c.deriveMenus()
-	c.measure()
+	for _, finish := range c.last {
+		finish()
+	}
 	if l.Checking {
 		sound := !l.Problems[known:].HasErrors()
-		c.checkRules(sound)
+		c.checkRules(sound && pool == nil)
 		c.checkTypes(f, sound)
+	}
+	if pool != nil {
+		l.Pool(pool, &c.Env)
+	}
+	for _, s := range m.States {
+		s.NameTransitions()
+	}
+	c.measure()
+	if l.open[m] = c.open; IsWorkflow(m.Name) && c.layers == nil {
+		c.checkBound()
 	}
 	return m
 }
 
 // template compiles n, and finds the states that it asks about.
 func (c *compiler) template(n *source.Node) *expr.Template {
+	if c.dialect != nil {
+		return c.dialect.Template(n)
+	}
 	t := expr.CompileTemplate(n, c.Problems)
 	for _, e := range t.Exprs() {
 		c.resolveStateRefs(e)
@@ -77,6 +99,9 @@ func (c *compiler) template(n *source.Node) *expr.Template {
 }
 
 func (c *compiler) guard(n *source.Node) *expr.Expr {
+	if c.dialect != nil {
+		return c.dialect.Guard(n)
+	}
 	e := expr.Compile(n, c.Problems)
 	if e != nil {
 		c.resolveStateRefs(e)
@@ -95,7 +120,11 @@ func (c *compiler) resolveStateRefs(e *expr.Expr) {
 }
 
 func (c *compiler) context(n *source.Node) {
-	if len(c.Problems.Entries(n)) > 0 {
+	switch {
+	case len(c.Problems.Entries(n)) == 0:
+	case c.dialect != nil:
+		c.m.Context = c.dialect.Template(n)
+	default:
 		c.m.Context = expr.CompileTemplate(n, c.Problems)
 	}
 	c.m.Shape = c.m.Context.Shape()
@@ -181,16 +210,28 @@ func (c *compiler) actors(n *source.Node) {
 				named.Slot = kinds[kind].Load(body, &env)
 			}
 		}
-		c.slots[entry.Key], c.m.Slots = named.Slot, append(c.m.Slots, named)
-		switch s := named.Slot.(type) {
-		case slot.Agent:
-			c.m.HasAgents = true
-		case def.Child:
-			c.m.HasAgents = c.m.HasAgents || s.Machine().HasAgents
-		}
+		c.addSlot(named)
 	}
-	for _, finish := range *c.later {
+	for _, finish := range c.later {
 		finish()
+	}
+	for _, layer := range c.layers {
+		c.checkCustomize(layer)
+	}
+}
+
+func (c *compiler) addSlot(named def.Named) {
+	m := c.m
+	c.slots[named.Name], m.Slots = named.Slot, append(m.Slots, named)
+	switch s := named.Slot.(type) {
+	case slot.Agent:
+		m.HasAgents = true
+	case def.Child:
+		below := s.Machine()
+		m.HasAgents, m.HasPools = m.HasAgents || below.HasAgents, m.HasPools || below.HasPools
+		m.HasBodies, m.Dispatches = m.HasBodies || below.HasBodies, m.Dispatches || below.Dispatches
+	case def.Body:
+		m.HasBodies = true
 	}
 }
 
@@ -219,14 +260,14 @@ func (c *compiler) named(f source.Fields) {
 		}
 	}
 	for _, entry := range c.Problems.Entries(f["actions"]) {
-		c.actions[entry.Key] = nil
+		c.m.Actions[entry.Key] = nil
 		for _, item := range entry.Value.Each() {
-			c.actions[entry.Key] = append(c.actions[entry.Key], c.inlineAction(item)...)
+			c.m.Actions[entry.Key] = append(c.m.Actions[entry.Key], c.inlineAction(item)...)
 		}
 	}
 	for _, entry := range c.Problems.Entries(f["delays"]) {
 		c.checkName(entry.Pos, "a delay's name", entry.Key)
-		c.delays[entry.Key] = c.template(entry.Value)
+		c.m.Delays[entry.Key] = c.template(entry.Value)
 		if !entry.Value.HasPlaceholder() {
 			c.Problems.Duration(entry.Value)
 		}

@@ -16,14 +16,11 @@ const wholeEvent = ""
 // note records what expressions read of event.
 func (sc *scope) note(exprs ...*expr.Expr) {
 	for _, e := range exprs {
-		if e == nil {
-			continue
+		fields, whole := e.Fields("event")
+		for _, field := range fields {
+			sc.read[field] = true
 		}
-		reads := e.Reads("event")
-		for _, r := range reads {
-			sc.read[r.Field] = true
-		}
-		if mentions := slices.DeleteFunc(e.Names(), func(name string) bool { return name != "event" }); len(mentions) > len(reads) {
+		if whole {
 			sc.read[wholeEvent] = true
 		}
 	}

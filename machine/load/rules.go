@@ -90,7 +90,7 @@ func (c *compiler) checkEnding(invoke *def.Invoke) {
 	if len(invoke.OnDone) > 0 {
 		last = invoke.OnDone[len(invoke.OnDone)-1]
 	}
-	_, isEffect := invoke.Slot.(slot.Effect)
+	isEffect := is[slot.Effect](invoke.Slot) || is[def.Body](invoke.Slot) // Both have several outcomes.
 	switch {
 	case invoke.Slot == nil:
 	case invoke.Slot.Output() == nil && last != nil:

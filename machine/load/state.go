@@ -186,15 +186,18 @@ func (c *compiler) onKey(entry source.Entry) {
 }
 
 func (c *compiler) delay(s *def.State, entry source.Entry) *def.Delay {
-	delay := &def.Delay{Key: entry.Key, Computed: c.delays[entry.Key], Transitions: c.transitions(s, entry.Value)}
+	delay := &def.Delay{Key: entry.Key, Computed: c.m.Delays[entry.Key], Transitions: c.transitions(s, entry.Value)}
+	if c.dialect != nil {
+		delay.Computed, delay.Lent = c.dialect.Delays[entry.Key], true
+	}
 	switch {
 	case delay.Computed != nil:
 	case strings.Contains(entry.Key, "{{"):
 		c.Problems.Add(entry.Pos, "an after key cannot hold an expression", "name the expression under delays, and write that name here")
 	case strings.IndexAny(entry.Key, "-0123456789") == 0:
 		delay.Fixed, _ = c.Problems.Duration(&source.Node{Pos: entry.Pos, Scalar: entry.Key})
-	default:
-		c.unknown(entry.Pos, "delay", entry.Key, slices.Collect(maps.Keys(c.delays)), "delays")
+	case c.dialect == nil: // A dialect has its own words for this.
+		c.unknown(entry.Pos, "delay", entry.Key, slices.Collect(maps.Keys(c.m.Delays)), "delays")
 	}
 	return delay
 }
@@ -224,7 +227,9 @@ func (c *compiler) invoke(s *def.State, n *source.Node) *def.Invoke {
 		c.Problems.Expected(src, "a slot's name", "declare the slot under actors, and write its key here")
 	} else if name, ok := c.Problems.Text(src); ok {
 		invoke.Src, invoke.Pos = name, src.Pos
-		if invoke.Slot, ok = c.slots[name]; !ok {
+		if invoke.Slot, ok = c.slots[name]; !ok && c.dialect != nil {
+			c.Problems.Add(src.Pos, fmt.Sprintf("%.140q is not lent", name), source.Suggest(name, slices.Collect(maps.Keys(c.slots))))
+		} else if !ok {
 			c.unknown(src.Pos, "slot", name, slices.Collect(maps.Keys(c.slots)), "actors")
 		}
 	}

@@ -31,16 +31,6 @@ func (c *compiler) transitions(from *def.State, n *source.Node) (transitions []*
 	return transitions
 }
 
-func nameTransitions(s *def.State) {
-	place := 0
-	for _, trigger := range s.Triggers() {
-		for _, t := range trigger.Transitions {
-			t.ID = fmt.Sprintf("%s#%d", s.Path, place)
-			place++
-		}
-	}
-}
-
 func (c *compiler) target(from *def.State, n *source.Node) *def.State {
 	if n != nil && n.IsNull() {
 		c.Problems.Add(n.Pos, "the target is empty", `name a state, and put "#id" in quotes; {} is a transition that does nothing`)
@@ -110,14 +100,18 @@ func (c *compiler) spell(from, s *def.State) string {
 
 func (c *compiler) actionList(n *source.Node) (actions []*def.Action) {
 	for _, item := range n.Each() {
+		if c.dialect != nil {
+			actions = append(actions, c.dialect.Action(item)...)
+			continue
+		}
 		name, isName := item.Text()
 		if !isName {
 			actions = append(actions, c.inlineAction(item)...)
 			continue
 		}
-		named, ok := c.actions[name]
+		named, ok := c.m.Actions[name]
 		if !ok {
-			c.unknown(item.Pos, "action", name, slices.Collect(maps.Keys(c.actions)), "actions")
+			c.unknown(item.Pos, "action", name, slices.Collect(maps.Keys(c.m.Actions)), "actions")
 		}
 		actions = append(actions, named...)
 	}

@@ -33,21 +33,25 @@ func (c *compiler) checkTypes(top source.Fields, sound bool) {
 	tc := &typeChecker{compiler: c, causes: findCauses(c.m), scopes: map[string]*scope{}, outputs: map[*expr.Template]*expr.Type{}}
 	known := len(*c.Rules)
 	tc.shared = Scope(c.m.Input.Type())
+	if c.dialect != nil {
+		tc.shared = Scope(c.dialect.Input)
+	}
 	tc.context = expr.Object(c.Check(c.m.Context, tc.shared, expr.Any).Fields)
 	if n := top["context"]; !n.IsNull() && n.Kind != source.Mapping {
 		tc.context = expr.Any
 	}
 	tc.shared = tc.shared.With("context", tc.context).With(expr.ActiveStates, expr.ListOf(expr.String))
+	tc.scopeCharts()
 
 	// What has a name is checked even if nothing uses it.
 	anywhere := tc.scopeFor(nil)
 	for _, guard := range c.m.Guards {
 		tc.guard(anywhere, guard)
 	}
-	for _, actions := range c.actions {
+	for _, actions := range c.m.Actions {
 		tc.actionList(anywhere, actions)
 	}
-	for _, delay := range c.delays {
+	for _, delay := range c.m.Delays {
 		tc.delay(anywhere, delay)
 	}
 	for _, s := range c.m.States {
@@ -55,8 +59,26 @@ func (c *compiler) checkTypes(top source.Fields, sound bool) {
 	}
 	tc.output()
 	// A misspelt field would also be a param that nothing reads.
-	if sound && !(*c.Rules)[known:].HasErrors() {
+	if sound && c.dialect == nil && !(*c.Rules)[known:].HasErrors() {
 		tc.checkParamsRead()
+	}
+}
+
+// scopeCharts adds what the expressions of a wrapper see, and loosens what a Chart edits.
+func (tc *typeChecker) scopeCharts() {
+	grammars := map[string]*expr.Type{}
+	for _, named := range tc.m.Slots {
+		if is[def.Body](named.Slot) {
+			grammars[named.Name] = expr.String
+		}
+	}
+	if len(grammars) > 0 {
+		tc.shared = tc.shared.With(def.GrammarsVar, expr.Object(grammars)).With(def.ParamsVar, expr.MapOf(expr.Any))
+	}
+	if tc.dialect != nil && tc.context.Fields != nil {
+		for _, key := range tc.dialect.Edited {
+			tc.context.Fields[key] = expr.Any
+		}
 	}
 }
 
@@ -96,7 +118,9 @@ func (tc *typeChecker) state(s *def.State) {
 	entry.note(s.Output.Exprs()...)
 	tc.outputs[s.Output] = tc.Check(s.Output, entry.values, expr.Any)
 	for _, delay := range s.After {
-		tc.delay(entry, delay.Computed)
+		if !delay.Lent {
+			tc.delay(entry, delay.Computed)
+		}
 	}
 	for _, invoke := range s.Invokes {
 		tc.invokeInput(entry, invoke)
@@ -152,6 +176,10 @@ func (tc *typeChecker) actionList(sc *scope, actions []*def.Action) {
 			values, want = values.With("chain", chainType), expr.Any
 		case def.Steer:
 			want = steerType
+		case def.Set, def.Append, def.Borrow:
+			want = expr.Any
+		case def.Increment:
+			want = expr.Double
 		}
 		tc.Check(action.Value, values, want)
 		sc.note(action.Value.Exprs()...)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"jr2.local/machine"
+	"jr2.local/machine/pool"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/machine/source"
@@ -23,7 +24,7 @@ type delivery struct {
 }
 
 func (r reader) deliver(n *source.Node) func(*player) error {
-	f := r.Fields(n, "kind", "key", "id", "payload", "as", "reply")
+	f := r.Fields(n, "kind", "key", "id", "payload", "as", "reply", "verdict")
 	r.Require(n, f, "kind", "key", "payload")
 	given := gate.Delivery{Payload: f["payload"].Value(), Caller: r.caller(f["as"])}
 	given.Kind, _ = r.Text(f["kind"])
@@ -33,18 +34,23 @@ func (r reader) deliver(n *source.Node) func(*player) error {
 		given.Caller["via"] = "hook"
 	}
 	hears := func(l gate.Listener) bool { return l.Hears(given.Kind, given.Key) }
-	if given.Kind != "" && given.Key != "" && !slices.ContainsFunc(gate.Listeners(r.m), hears) && !r.triggers(n) {
+	if given.Kind != "" && given.Key != "" && !slices.ContainsFunc(gate.Listeners(r.m), hears) && !r.triggers(n) && !pool.Listens(r.m, given.Kind, given.Key) {
 		r.names.Add(f["key"].Pos, fmt.Sprintf("no Gate slot or trigger has a handler for %s %q", given.Kind, given.Key), "use a kind and key from a slot's hooks, or from triggers")
 	}
-	if kind := r.kinds[given.Kind]; kind != nil && f["payload"] != nil {
+	if kind := r.assembly.HookKinds[given.Kind]; kind != nil && f["payload"] != nil {
 		var issues []string
 		if given.Payload, issues = kind.Parse(given.Key, given.Payload); issues != nil {
 			r.Add(f["payload"].Pos, "the door would refuse this payload: "+strings.Join(issues, "; "), "")
 		}
 	}
 	want, wantsReply := r.Text(f["reply"])
+	verdict, wantsVerdict := r.OneOf(f["verdict"], "verdict", pool.Verdicts...)
 	return func(p *player) error {
+		p.verdict = ""
 		reply, err := p.deliver(given)
+		if err == nil && wantsVerdict && p.verdict != verdict {
+			return fmt.Errorf("verdict: expected %q, got %q%s", verdict, p.verdict, p.skipped)
+		}
 		if err == nil && wantsReply && reply != want {
 			return fmt.Errorf("reply: expected %s, got %s", value.JSON(want), value.JSON(reply))
 		}
@@ -69,6 +75,9 @@ func (p *player) deliver(given gate.Delivery) (string, error) {
 	}
 	d := &delivery{Delivery: given, at: p.now}
 	p.deliveries = append(p.deliveries, d)
+	if pool.Listens(p.m, given.Kind, given.Key) {
+		return p.push(given)
+	}
 	open := live[slot.Party](p)
 	reply, err := p.trigger(d)
 	if err != nil {
@@ -140,8 +149,12 @@ func (p *player) take(d *delivery, ev machine.Send) error {
 }
 
 // catchUp offers each Gate that has opened the earlier deliveries that its since asks for.
+// It also gives Pools their items.
 func (p *player) catchUp() error {
-	for len(p.opened) > 0 {
+	for {
+		if err := p.feed(); err != nil || len(p.opened) == 0 {
+			return err
+		}
 		inv := p.opened[0]
 		p.opened = p.opened[1:]
 		opening, _ := gate.Of(inv)
@@ -161,7 +174,6 @@ func (p *player) catchUp() error {
 			}
 		}
 	}
-	return nil
 }
 
 func (p *player) isOpen(inv machine.Invocation) bool {

@@ -17,12 +17,13 @@ import (
 type expectation struct {
 	fields source.Fields
 	agents []agentExpectation
+	pool   source.Fields
 }
 
 func (r reader) expect(n *source.Node) func(*player) error {
-	f := r.Fields(n, "status", "ending", "value", "context", "output", "fault", "gates", "requests", "agents", "labels", "concurrencyKey")
+	f := r.Fields(n, "status", "ending", "value", "context", "output", "fault", "gates", "requests", "agents", "pool", "labels", "concurrencyKey")
 	if n.IsNull() || n.Kind == source.Mapping && len(n.Entries) == 0 {
-		r.Add(n.Pos, "this expect names nothing", "name status, ending, value, context, output, fault, gates, requests, agents, labels or concurrencyKey")
+		r.Add(n.Pos, "this expect names nothing", "name status, ending, value, context, output, fault, gates, requests, agents, pool, labels or concurrencyKey")
 	}
 	r.OneOf(f["status"], "status", append(machine.Statuses(), noRun)...)
 	r.OneOf(f["ending"], "ending", string(machine.Cancelled), string(machine.Errored), noRun)
@@ -38,7 +39,7 @@ func (r reader) expect(n *source.Node) func(*player) error {
 	}
 	r.Texts(f["gates"])
 	r.Entries(f["labels"])
-	return expectation{fields: f, agents: r.expectAgents(f["agents"])}.check
+	return expectation{fields: f, agents: r.expectAgents(f["agents"]), pool: r.expectPool(f["pool"])}.check
 }
 
 func (r reader) nonEmpty(n *source.Node, key string) {
@@ -90,6 +91,7 @@ func (e expectation) check(p *player) error {
 		d.add("fault", part, p.snapshot.Fault)
 	}
 	d.compareFiling(f, p.snapshot)
+	d.comparePool(p, e.pool)
 	d.compareSet("gates", f["gates"], addresses(live[slot.Party](p)))
 	for _, want := range e.agents {
 		d.compareAgent(p, want)

@@ -40,6 +40,9 @@ type player struct {
 	skipped    string                 // why the last trigger that could not start a run did not
 	opened     []machine.Invocation   // what has started since the last catchUp
 
+	shelves map[string]*shelf // by Pool
+	verdict string            // of the Source on the last delivery
+
 	// faultSeen says that an expect has asked for the run's defect.
 	faultSeen bool
 }
@@ -47,7 +50,7 @@ type player struct {
 func play(m *def.Machine, sc scenario) *source.Problem {
 	p := &player{m: m, now: startOfTime, requests: map[string]*slot.Request{}, triggered: map[string]machine.Run{}, heard: map[string]*hearing{}}
 	p.run, p.queued = p.newRun(sc.id, sc.startedBy), sc.queued
-	p.m = sc.under
+	p.m, p.shelves = sc.under, map[string]*shelf{}
 	at := sc.pos
 	if sc.input != nil {
 		at = sc.input.Pos
@@ -128,6 +131,7 @@ func (p *player) commit(next *machine.Snapshot, work machine.Work, err error) er
 	if err == nil {
 		p.snapshot = next
 		p.hear(work)
+		p.shelve(work.Items)
 	}
 	return err
 }

@@ -14,8 +14,8 @@ import (
 
 // under reads the Machine that a scenario's run starts under.
 func (r reader) under(n *source.Node) *def.Machine {
-	if name, ok := r.OneOf(n, "Machine", slices.Sorted(maps.Keys(r.machines))...); ok {
-		return r.machines[name]
+	if name, ok := r.OneOf(n, "Machine", slices.Sorted(maps.Keys(r.assembly.Machines))...); ok {
+		return r.assembly.Machines[name]
 	}
 	return r.m
 }

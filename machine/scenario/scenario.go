@@ -11,7 +11,6 @@ import (
 	"jr2.local/machine/assembly"
 	"jr2.local/machine/def"
 	"jr2.local/machine/expr"
-	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
 	"jr2.local/machine/source"
 )
@@ -32,7 +31,7 @@ type scenario struct {
 	id        string
 	startedBy map[string]any
 	queued    bool // whether its run waits for a begin step
-	triggered bool // whether it begins with no run, which a delivery is to start
+	triggered bool // whether it begins with no run, which a delivery or a tick is to start
 	steps     []step
 }
 
@@ -71,7 +70,7 @@ func read(a *assembly.Assembly, file string, data []byte, problems *source.Probl
 		problems.Unknown(source.Start(file), "Workflow", name, slices.Collect(maps.Keys(a.Machines)))
 		return nil, nil
 	}
-	r := reader{Problems: problems, m: m, current: m, machines: a.Machines, kinds: a.HookKinds, names: problems}
+	r := reader{Problems: problems, m: m, current: m, assembly: a, names: problems}
 	if a.Bytes() == nil && slices.ContainsFunc(m.Machines(), partlyRead) {
 		r.names = new(source.Problems)
 	}
@@ -86,11 +85,10 @@ func partlyRead(m *def.Machine) bool {
 // reader reads the scenarios of one Machine.
 type reader struct {
 	*source.Problems
-	m     *def.Machine
-	kinds map[string]*hookkind.Kind
-	// current is the file's own Machine, which m is unless the run starts under another of machines.
-	current  *def.Machine
-	machines map[string]*def.Machine
+	assembly *assembly.Assembly
+	m        *def.Machine
+	// current is the file's own Machine, which m is unless the run starts under another.
+	current *def.Machine
 	// names takes the names that m lacks. Nobody reads it where m may lack them only for a problem of its own.
 	names *source.Problems
 }
@@ -122,7 +120,7 @@ func (r reader) scenario(n *source.Node) scenario {
 		r.Add(steps.Pos, "the scenario has no step", "add at least an expect")
 	}
 	if steps := f["steps"].Each(); sc.input == nil && len(steps) > 0 {
-		sc.triggered = r.triggers(steps[0].Get("deliver"))
+		sc.triggered = r.triggers(steps[0].Get("deliver")) || steps[0].Get("tick") != nil
 	}
 	if sc.triggered && run["startedBy"] != nil {
 		r.Add(run["startedBy"].Pos, "a delivery starts this run, so its sender is startedBy", "write it as that step's as")
@@ -145,7 +143,7 @@ func (r reader) scenario(n *source.Node) scenario {
 
 func (r reader) verbs() map[string]func(*source.Node) func(*player) error {
 	return map[string]func(*source.Node) func(*player) error{
-		"answer": r.answer, "deliver": r.deliver, "look": r.look, "pick": r.pick, "fault": r.fault, "begin": r.begin,
+		"answer": r.answer, "deliver": r.deliver, "look": r.look, "pick": r.pick, "fault": r.fault, "begin": r.begin, "tick": r.tick,
 		"settle": r.settle, "cancel": r.cancel, "defect": r.defect, "retry": r.retry, "migrate": r.migrate, "advance": r.advance, "expect": r.expect,
 	}
 }

@@ -13,6 +13,7 @@ func TestEveryKindOfStep(t *testing.T) {
 	t.Parallel()
 	runInstance(t, "../assembly/testdata/shop", "PAY_TOKEN", "CHAT_PATH", "CHAT_PASSWORD")
 	runInstance(t, "../assembly/testdata/desk")
+	runInstance(t, "../assembly/testdata/pools")
 }
 
 const workflow = `

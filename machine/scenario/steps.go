@@ -38,6 +38,9 @@ func (r reader) event(n *source.Node) (name string, payload map[string]any) {
 	var events []string
 	for _, m := range r.m.Machines() {
 		events = slices.AppendSeq(events, maps.Keys(m.Events))
+		if name, ok := n.Get("type").Text(); ok && m.HasBodies {
+			events = append(events, name) // A Chart has events of its own.
+		}
 	}
 	name, _ = r.names.OneOf(n.Get("type"), "event", events...)
 	return name, payload

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -75,7 +74,7 @@ func explain(n *source.Node, err error, problems *source.Problems) {
 		if cause, ok := errors.AsType[*jsonschema.ValidationError](invalid.Err); ok {
 			seen := map[*source.Node]bool{}
 			for _, leaf := range leaves(cause, true) {
-				if at := descend(n, leaf.InstanceLocation); !seen[at] {
+				if at := n.Descend(leaf.InstanceLocation); !seen[at] {
 					seen[at] = true
 					problems.Add(at.Pos, "not a valid schema: "+leaf.ErrorKind.LocalizedString(english), hint)
 				}
@@ -84,17 +83,6 @@ func explain(n *source.Node, err error, problems *source.Problems) {
 		}
 	}
 	problems.Add(n.Pos, "not a valid schema: "+strings.ReplaceAll(err.Error(), resource, ""), hint)
-}
-
-func descend(n *source.Node, path []string) *source.Node {
-	for _, key := range path {
-		if next := n.Get(key); next != nil {
-			n = next
-		} else if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(n.Items) {
-			n = n.Items[i]
-		}
-	}
-	return n
 }
 
 // JSON gives the schema as its author wrote it, or nil for a nil Schema.

@@ -25,6 +25,7 @@ type Call struct {
 	ID    string // unique in all runs, and the same each time the step is computed
 	Input any
 	Vars  expr.Vars // run and now
+	Item  string    // the id of the item, for a Pool's worker
 }
 
 // Started is what a slot makes of a [Call].
@@ -74,6 +75,16 @@ type Read interface {
 	Repeatable() bool
 }
 
+// Awaited is the input of a standing Pool's worker whose item has its run already: that run's id.
+type Awaited string
+
+// Source is an Effect that a Pool can ask for items.
+type Source interface {
+	Effect
+	// Trouble says why an output is no answer, or gives "".
+	Trouble(output map[string]any) string
+}
+
 // Sender is a [Party] or an [Agent]: a slot that sends events to the Machine.
 type Sender interface {
 	Slot
@@ -99,4 +110,11 @@ type Party interface {
 	// MayMiss reports whether it waits for something that can come too early or
 	// get lost, with no way to make up for that.
 	MayMiss() bool
+}
+
+// Strict is a slot that cannot take over every invocation that another release of it began.
+type Strict interface {
+	Slot
+	// Continues reports whether it can take over those of old.
+	Continues(old Slot) bool
 }

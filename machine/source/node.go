@@ -6,7 +6,9 @@
 package source
 
 import (
+	"maps"
 	"slices"
+	"strconv"
 	"unicode"
 	"unicode/utf8"
 
@@ -54,6 +56,18 @@ func (n *Node) Get(key string) *Node {
 		}
 	}
 	return nil
+}
+
+// Descend follows keys and indexes as far as they lead.
+func (n *Node) Descend(path []string) *Node {
+	for _, key := range path {
+		if next := n.Get(key); next != nil {
+			n = next
+		} else if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(n.Items) {
+			n = n.Items[i]
+		}
+	}
+	return n
 }
 
 // Keys lists a mapping's keys in the file's order.
@@ -117,6 +131,27 @@ func (n *Node) Value() any {
 		return fields
 	}
 	return n.Scalar
+}
+
+// FromValue undoes [Node.Value], with each mapping's keys sorted. at gives the position of what some keys lead to.
+func FromValue(v any, at func(keys []string) Position, keys ...string) *Node {
+	n := &Node{Pos: at(keys)}
+	switch v := v.(type) {
+	case []any:
+		n.Kind = List
+		for i, item := range v {
+			n.Items = append(n.Items, FromValue(item, at, append(keys, strconv.Itoa(i))...))
+		}
+	case map[string]any:
+		n.Kind = Mapping
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			field := FromValue(v[key], at, append(keys, key)...)
+			n.Entries = append(n.Entries, Entry{Key: key, Pos: field.Pos, Value: field})
+		}
+	default:
+		n.Scalar = v
+	}
+	return n
 }
 
 // Describe words n for a message: "a list", "the number 3".

@@ -27,7 +27,7 @@ const syntaxHint = `check the indentation, and quote any string that holds ": ",
 // Parse reads one YAML 1.2 or JSON document. It gives nil, and reports why,
 // when the file cannot be read at all. An empty file is a null Node.
 func Parse(file string, data []byte, problems *Problems) (root *Node) {
-	text, ok := decodeText(file, data, problems)
+	text, ok := DecodeText(file, data, problems)
 	if !ok {
 		return nil
 	}
@@ -55,7 +55,8 @@ func Parse(file string, data []byte, problems *Problems) (root *Node) {
 	return b.document(parsed)
 }
 
-func decodeText(file string, data []byte, problems *Problems) (string, bool) {
+// DecodeText gives a file as UTF-8 with plain line ends.
+func DecodeText(file string, data []byte, problems *Problems) (string, bool) {
 	if len(data) > MaxFileSize {
 		problems.Add(Start(file), fmt.Sprintf("the file is larger than %d MiB", MaxFileSize>>20), "split it")
 		return "", false

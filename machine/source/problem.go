@@ -43,6 +43,11 @@ func (p Problem) String() string {
 	if p.Suggestion != "" {
 		text += "; " + p.Suggestion
 	}
+	return OneLine(text)
+}
+
+// OneLine escapes whatever in text is not visible.
+func OneLine(text string) string {
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.IsGraphic(r) {

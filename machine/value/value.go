@@ -1,7 +1,10 @@
 package value
 
 import (
+	"errors"
+	"fmt"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -36,4 +39,33 @@ func Equal(a, b any) bool {
 		return ok && maps.EqualFunc(a, b, Equal)
 	}
 	return JSON(a) == JSON(b)
+}
+
+// Add gives the sum of two numbers, where null is zero. Two integers give an integer.
+func Add(a, b any) (any, error) {
+	var whole int64
+	var rest float64
+	isDouble := false
+	for _, n := range []any{a, b} {
+		switch n := n.(type) {
+		case nil:
+		case int64:
+			if sum := whole + n; (sum > whole) == (n > 0) {
+				whole = sum
+			} else {
+				return nil, errors.New("the sum is too large")
+			}
+		case float64:
+			rest, isDouble = rest+n, true
+		default:
+			return nil, fmt.Errorf("%.100s is no number", JSON(n))
+		}
+	}
+	switch {
+	case math.IsInf(rest, 0):
+		return nil, errors.New("the sum is too large")
+	case isDouble:
+		return rest + float64(whole), nil
+	}
+	return whole, nil
 }

@@ -17,6 +17,8 @@ const (
 	MaxTimeout     = 10 * time.Minute
 	DefaultMaxBody = 64 << 10
 	MaxMaxBody     = 1 << 20
+	// MaxReply is the most that the effector reads, for a call whose size no author chooses.
+	MaxReply = 4 << 20
 )
 
 // Limits reads a slot's timeout and maxBody.

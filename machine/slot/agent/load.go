@@ -17,7 +17,7 @@ var Kind = load.Kind{Name: kindName, Load: loadSlot}
 type loader struct{ *load.Env }
 
 func loadSlot(n *source.Node, env *load.Env) slot.Slot {
-	l := loader{env}
+	l, n := loader{env}, env.Customized(n)
 	f := l.Problems.Fields(n, "model", "instructions", "description", "workspace", "thinkingLevel", "steerable", "mcp", "budget")
 	l.Problems.Require(n, f, "model")
 	l.Problems.Text(f["description"])
@@ -27,7 +27,7 @@ func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 		l.Rules.Add(n.Pos, "an Agent's name cannot be a number", "give the slot a name with a letter")
 	}
 	s := &agentSlot{
-		model: l.model(f["model"]), instructions: l.Literal(f["instructions"], "instructions are the same in every run; put it in the invoke's prompt"),
+		model: l.model(l.Open(f["model"], load.OpenModel)), instructions: l.Literal(f["instructions"], "instructions are the same in every run; put it in the invoke's prompt"),
 		steerable: f["steerable"] == nil || l.Problems.Bool(f["steerable"]), budget: l.budget(f["budget"]), servers: l.servers(f["mcp"]),
 	}
 	s.thinkingLevel, _ = l.Problems.OneOf(f["thinkingLevel"], "thinking level", thinkingLevels...)

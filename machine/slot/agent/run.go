@@ -57,14 +57,12 @@ func Slots(m *def.Machine, s *machine.Snapshot) []Slot {
 
 func slotsOf(m *def.Machine, prefix string, children []machine.Child, open map[string]bool) (slots []Slot) {
 	for _, named := range m.Slots {
-		switch s := named.Slot.(type) {
-		case *agentSlot:
+		if s, ok := named.Slot.(*agentSlot); ok {
 			slots = append(slots, Slot{Agent: prefix + named.Name, Open: open[prefix+named.Name], Steerable: s.steerable})
-		case def.Child:
-			for _, child := range children {
-				if child.Src == named.Name {
-					slots = append(slots, slotsOf(s.Machine(), prefix+child.ID+"/", child.Children, open)...)
-				}
+		}
+		for _, child := range children {
+			if child.Src == named.Name {
+				slots = append(slots, slotsOf(child.Machine, prefix+machine.Segment(child.ID)+"/", child.Children, open)...)
 			}
 		}
 	}

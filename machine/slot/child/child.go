@@ -13,7 +13,7 @@ import (
 
 const kindName = "machine"
 
-// Kind loads `machine: {file}`.
+// Kind loads `machine: {file, customize}`.
 var Kind = load.Kind{Name: kindName, Load: loadSlot}
 
 type childSlot struct{ m *def.Machine }
@@ -23,9 +23,9 @@ func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 		env.Problems.Expected(n, "a mapping", "write {file: "+file+"}")
 		return nil
 	}
-	f := env.Problems.Fields(n, "file")
+	f := env.Problems.Fields(n, "file", "customize")
 	env.Problems.Require(n, f, "file")
-	if m := env.Child(f["file"]); m != nil {
+	if m := env.Child(f["file"], f["customize"]); m != nil {
 		return childSlot{m}
 	}
 	return nil

@@ -53,7 +53,7 @@ func (l *loader) load(n *source.Node) {
 	g.delivers = l.declared
 	g.hooks = handler.Load(f["hooks"], l.Env, l.hookKinds, l.handler)
 	l.since(f["since"])
-	l.look(f["look"])
+	l.look(l.Open(f["look"], load.OpenLook))
 	g.reply = handler.LoadReply(f["reply"], l.Env, scope.With("outcome", outcomeType).With("caller", load.Caller).With("run", load.Run).With("gate", gateType))
 	if g.reply != nil && len(g.hooks) == 0 {
 		l.Rules.Warn(f["reply"].Pos, "a reply answers a delivery, and this slot hears none", "add hooks, or remove reply")

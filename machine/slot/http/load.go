@@ -49,7 +49,7 @@ func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 	for _, entry := range l.Problems.Entries(f["headers"]) {
 		s.fixed.Headers[l.headerName(entry)] = l.headerValue(entry.Value)
 	}
-	l.url(f["url"])
+	l.url(l.Open(f["url"], load.OpenURL))
 	l.request(f["request"])
 	slices.Sort(s.secrets)
 	s.secrets = slices.Compact(s.secrets)

@@ -1,6 +1,7 @@
 package http
 
 import (
+	"fmt"
 	"maps"
 
 	"jr2.local/machine/expr"
@@ -35,4 +36,20 @@ func (s *httpSlot) Settle(output any) any {
 		}
 	}
 	return fields
+}
+
+// Trouble implements [slot.Source].
+func (*httpSlot) Trouble(output map[string]any) string {
+	status, _ := output["status"].(int64)
+	switch {
+	case output["outcome"] != responded:
+		return fmt.Sprint(output["outcome"], ": ", output["reason"])
+	case status < 200 || status > 299:
+		return fmt.Sprint("the answer was ", status)
+	case output["truncated"] == true:
+		return "the answer was cut off, or is longer than maxBody"
+	case output["jsonError"] != nil:
+		return fmt.Sprint("the answer misses its schema: ", output["jsonError"])
+	}
+	return ""
 }

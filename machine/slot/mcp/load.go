@@ -15,7 +15,7 @@ func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 	f := env.Problems.Fields(n, "server", opCall, opRead, opPrompt, "input", "timeout", "maxBody", "idempotent")
 	env.Problems.Require(n, f, "server")
 	s := &mcpSlot{input: env.Schema(f["input"]), idempotent: env.Problems.Bool(f["idempotent"])}
-	s.fixed.Server = env.Server(f["server"])
+	s.fixed.Server = env.Server(env.Open(f["server"], load.OpenServer))
 	s.fixed.Op, s.fixed.Name = operation(n, f, env)
 	s.timeout, s.fixed.MaxBody = effect.Limits(f, env, 0)
 	switch kind := s.input.Type().Kind; {
@@ -41,9 +41,13 @@ func operation(n *source.Node, f source.Fields, env *load.Env) (op, name string)
 		case op != "":
 			env.Problems.Add(f[key].Pos, "an mcp slot has both "+op+" and "+key, "give each a slot of its own")
 		default:
-			op, name = key, env.Literal(f[key], "write the name itself; only the arguments can vary")
-			if f[key].Scalar == "" {
-				env.Rules.Add(f[key].Pos, key+" is empty", "name a tool, a resource's URI or a prompt")
+			named := f[key]
+			if key == opCall {
+				named = env.Open(named, load.OpenTool)
+			}
+			op, name = key, env.Literal(named, "write the name itself; only the arguments can vary")
+			if named != nil && named.Scalar == "" {
+				env.Rules.Add(named.Pos, key+" is empty", "name a tool, a resource's URI or a prompt")
 			}
 		}
 	}

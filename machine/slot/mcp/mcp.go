@@ -119,6 +119,19 @@ func (s *mcpSlot) Settle(output any) any {
 	return fields
 }
 
+// Trouble implements [slot.Source].
+func (*mcpSlot) Trouble(output map[string]any) string {
+	switch {
+	case output["outcome"] != returned:
+		return fmt.Sprint(output["outcome"], ": ", output["reason"])
+	case output["isError"] == true:
+		return fmt.Sprint("the tool failed: ", output["text"])
+	case output["truncated"] == true:
+		return "the result is longer than maxBody"
+	}
+	return ""
+}
+
 func (s *mcpSlot) Rehearse(given map[string]any) (map[string]any, error) {
 	success := s.defaults()
 	success["structured"] = nil

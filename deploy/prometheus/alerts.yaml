@@ -60,7 +60,7 @@ groups:
       - alert: Jr2DeliveriesRefused
         expr: |
           sum by (namespace, hook, result) (
-            increase(jr2_hookdoor_deliveries_total{result=~"unavailable|too-large|unreadable|payload-refused"}[15m])
+            increase(jr2_hookdoor_deliveries_total{result=~"unavailable|hold-full|too-large|unreadable|payload-refused"}[15m])
           ) > 0
         labels: { severity: warning }
         annotations:

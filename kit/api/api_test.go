@@ -33,7 +33,7 @@ func TestEveryRouteHasAWholeRule(t *testing.T) {
 			t.Errorf("%s: a route names its callers if and only if it is Internal", id)
 		case route.Method != http.MethodGet && route.MaxBody == 0:
 			t.Errorf("%s has no body limit", id)
-		case route.Access != api.Internal && route.Access != api.Nobody && route.Answer == nil && !route.Stream && !route.File:
+		case route.Access != api.Internal && route.Access != api.Nobody && route.Answer == nil && !route.Empty && !route.Stream && !route.File:
 			t.Errorf("%s has no Answer for the OpenAPI document; give it that, and its Body and Query", id)
 		}
 		seen[id] = true

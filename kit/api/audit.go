@@ -22,10 +22,12 @@ const (
 	ActPurge   = "purge"
 	ActEpoch   = "epoch"
 	ActResume  = "resume"
+	// ActChart puts a runtime Chart, which is then the entry's Payload, or deletes one.
+	ActChart = "chart"
 )
 
 // Acts lists them.
-var Acts = []string{ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay, ActRetry, ActMigrate, ActPurge, ActEpoch, ActResume}
+var Acts = []string{ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay, ActRetry, ActMigrate, ActPurge, ActEpoch, ActResume, ActChart}
 
 // AuditLog answers GET /audit. Next is the cursor of the following page.
 type AuditLog struct {
@@ -63,6 +65,8 @@ type AuditEntry struct {
 	Environment string `json:"environment,omitempty"`
 	// Force is set for a cancel that allowed no cleanup.
 	Force bool `json:"force,omitempty"`
+	// DropHeld is set for a start that emptied a standing Pool's hold.
+	DropHeld bool `json:"dropHeld,omitempty"`
 	// DisplacedBy is the run whose start, under overlap: cancel, caused a cancel.
 	DisplacedBy string `json:"displacedBy,omitempty"`
 	// LabelNames has the names, and never the values, of the labels by which a purge found its run.

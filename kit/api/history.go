@@ -30,6 +30,10 @@ const (
 	CauseLook    = "look"
 	CauseRetry   = "retry"
 	CauseMigrate = "migrate"
+	// CausePool is a Pool that takes an item, asks for more, or ends.
+	CausePool = "pool"
+	// CauseDispatch is a dispatch that had to wait for its start. No state changes.
+	CauseDispatch = "dispatch"
 	// CauseBegin is a queued run that has got its slot.
 	CauseBegin = "begin"
 	// CauseRefusal is a delivery that a Gate heard and the run would not take. No state changes.
@@ -64,6 +68,7 @@ type Step struct {
 	Emitted []json.RawMessage `json:"emitted,omitempty"`
 	Effects []EffectMark      `json:"effects,omitempty"`
 	Gates   []GateMark        `json:"gates,omitempty"`
+	Items   []ItemMark        `json:"items,omitempty"`
 	// Turns names the Agent of each Turn that the step began.
 	Turns []string `json:"turns,omitempty"`
 	// Taken has the ids of the transitions taken. In a child Machine, each invoke id above it and "/" come first.

@@ -40,6 +40,8 @@ type Outcome struct {
 	Unlisted int `json:"unlisted,omitempty"`
 	// Pending says that the delivery is stored and that more Gates will hear it shortly.
 	Pending bool `json:"pending,omitempty"`
+	// Full says that a Pool had no room for its item. A repeat offers it again.
+	Full bool `json:"full,omitempty"`
 }
 
 // NewOutcome returns the Outcome of a delivery that has reached nothing.
@@ -67,19 +69,26 @@ type Refusal struct {
 	Reply    string `json:"reply,omitempty"`
 }
 
-// What a trigger makes of a delivery.
+// What a trigger or a Source makes of a delivery.
 const (
 	VerdictStarted  = "started"
 	VerdictExisting = "existing"
 	VerdictSkipped  = "skipped"
+	VerdictHeld     = "held"
+	VerdictHoldFull = "hold-full"
+	VerdictReread   = "reread"
 )
 
-// Triggered is a Workflow's trigger that heard a delivery.
+// Triggered is a Workflow's trigger or Source that heard a delivery.
 type Triggered struct {
 	Workflow string `json:"workflow"`
-	Verdict  string `json:"verdict"`
-	Key      string `json:"key,omitempty"`
-	Run      string `json:"run,omitempty"`
+	// Pool and Source are set for a Source.
+	Pool   string `json:"pool,omitempty"`
+	Source string `json:"source,omitempty"`
+
+	Verdict string `json:"verdict"`
+	Key     string `json:"key,omitempty"`
+	Run     string `json:"run,omitempty"`
 	// Reason says why it was skipped.
 	Reason string `json:"reason,omitempty"`
 	Reply  string `json:"reply,omitempty"`

@@ -60,9 +60,10 @@ type Login struct {
 
 // WorkflowEntry is one item of GET /workflows.
 type WorkflowEntry struct {
-	Name        string `json:"name"`
-	Origin      string `json:"origin"`
-	Description string `json:"description,omitempty"`
+	Name        string   `json:"name"`
+	Origin      string   `json:"origin"`
+	Description string   `json:"description,omitempty"`
+	Wrapper     *Wrapper `json:"wrapper,omitempty"`
 }
 
 // Workflow answers GET /workflows/{workflow}.
@@ -72,6 +73,9 @@ type Workflow struct {
 	Description string `json:"description,omitempty"`
 	// Input is a JSON Schema, or null for a Workflow that takes anything.
 	Input json.RawMessage `json:"input"`
+	// Chart is set for a named Chart. OpenBodies has what each slot lends and allows, and its ceilings.
+	Chart      *Chart                     `json:"chart,omitempty"`
+	OpenBodies map[string]json.RawMessage `json:"openBodies,omitempty"`
 }
 
 // Assemblies answers GET /assembly.
@@ -79,6 +83,8 @@ type Assemblies struct {
 	KitVersion string           `json:"kitVersion"`
 	Current    *CurrentAssembly `json:"current"`
 	Held       []HeldAssembly   `json:"held"`
+	Standing   []Standing       `json:"standing,omitempty"`
+	Schedules  []Schedule       `json:"schedules,omitempty"`
 }
 
 // CurrentAssembly is the Assembly that new runs start under.

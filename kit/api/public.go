@@ -141,8 +141,32 @@ var (
 	StartRun = add(Route{
 		Method: "POST", Path: "/workflows/{workflow}/runs", Owner: Runhost, MaxBody: MaxBody,
 		Access: Scoped, Scopes: needs(caller.Start),
-		Summary: "Start a run",
+		Summary: "Start a run, or resume a standing Pool",
 		Body:    json.RawMessage{}, Answer: Started{}, Creates: true, Repeatable: true,
+		Query:    []Param{{Name: "drop-held", Summary: "true: a standing Pool drops its held items as it resumes"}},
+		Conflict: "No slot is free, the standing Pool is live, or the Chart is unrunnable",
+	})
+	GetChartSchema = add(Route{
+		Method: "GET", Path: "/workflows/{workflow}/chart-schema", Owner: Runhost, Access: Observe,
+		Summary: "Show the JSON Schema of the Charts that a wrapper may admit",
+		Answer:  Object{}, Query: []Param{{Name: "body", Summary: "The openBody slot, if there are several"}},
+	})
+	// StartChart has no {workflow}, since a scope may open one Chart and not its wrapper.
+	StartChart = add(Route{
+		Method: "POST", Path: "/workflows/{wrapper}/charts/{chart}/runs", Owner: Runhost, MaxBody: MaxBody,
+		Access: Scoped, Scopes: needs(caller.Start),
+		Summary: "Start a run of a named Chart",
+		Body:    json.RawMessage{}, Answer: Started{}, Creates: true, Repeatable: true, Conflict: "No slot is free, or the Chart is unrunnable",
+	})
+	PutChart = add(Route{
+		Method: "PUT", Path: "/workflows/{wrapper}/charts/{chart}", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
+		Summary: "Add or replace a runtime Chart",
+		Body:    json.RawMessage{}, Answer: Chart{}, Creates: true, Conflict: "A Chart file has that name, or the wrapper has too many",
+	})
+	DeleteChart = add(Route{
+		Method: "DELETE", Path: "/workflows/{wrapper}/charts/{chart}", Owner: Runhost, Access: InstanceOnly, MaxBody: MaxBody,
+		Summary: "Delete a runtime Chart",
+		Empty:   true,
 	})
 	GetRunMachine = add(Route{
 		Method: "GET", Path: "/workflows/{workflow}/runs/{run}/machine", Owner: Runhost, Access: Observe,

@@ -82,6 +82,8 @@ type Route struct {
 	Creates bool
 	// Accepts marks a route whose good answer is 202.
 	Accepts bool
+	// Empty marks a route whose good answer is 204, and so has no Answer.
+	Empty bool
 	// Repeatable marks a route that takes an Idempotency-Key.
 	Repeatable bool
 	// Conflict says when the answer is 409.

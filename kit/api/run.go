@@ -28,6 +28,8 @@ type Started struct {
 	Existing   bool   `json:"existing,omitempty"`
 	// Queued says that the start found no free slot, so that the run had to wait.
 	Queued bool `json:"queued,omitempty"`
+	// Resumed says that the start has ended a standing Pool's pause.
+	Resumed bool `json:"resumed,omitempty"`
 }
 
 // Observation is what a run shows without the read scope: the names of its states.
@@ -39,6 +41,10 @@ type Observation struct {
 	Children []Child         `json:"children"`
 	// Ending is set while an active run cleans up: it is the status that the run will then have.
 	Ending string `json:"ending,omitempty"`
+
+	// These are left out of a Workflow's list and feed. Dispatched has the last 100, oldest first.
+	DispatchedBy *DispatchedBy `json:"dispatchedBy,omitempty"`
+	Dispatched   []Dispatched  `json:"dispatched,omitempty"`
 }
 
 // Child is a child Machine of a run.
@@ -75,6 +81,12 @@ type Detail struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	Concurrency *Concurrency      `json:"concurrency,omitempty"`
 
+	Pools        []Pool         `json:"pools,omitempty"`
+	ResumedBy    *caller.Record `json:"resumedBy,omitempty"`
+	HandedOverTo string         `json:"handedOverTo,omitempty"`
+	// ChartHashes names the last Chart that each Open body has bound, by the invoke ids that lead to it.
+	ChartHashes map[string]string `json:"chartHashes,omitempty"`
+
 	// These are for a run with Agents. Steering has the last 100 messages, and all that are still held.
 	Held     []HeldPick `json:"held,omitempty"`
 	Steering []Steering `json:"steering,omitempty"`
@@ -89,11 +101,31 @@ type Concurrency struct {
 	Holders  []string `json:"holders,omitempty"`
 }
 
+// The kinds of [Starter].
+const (
+	ByCaller = "caller"
+	ByRun    = "run"
+	ByJr2    = "jr2"
+)
+
+// Why jr2 starts a run.
+const (
+	WhyPublish  = "publish"
+	WhyHandOver = "hand-over"
+	WhyResume   = "resume"
+	WhySchedule = "schedule"
+)
+
 // Starter says what started a run.
 type Starter struct {
-	// Kind is "caller".
 	Kind string `json:"kind"`
+	// For a run, Record has its Workflow's name, and the chain's first Caller as OnBehalfOf.
 	caller.Record
+	Run  string `json:"run,omitempty"`
+	Slot string `json:"slot,omitempty"`
+
+	Why  string    `json:"why,omitempty"`
+	Tick time.Time `json:"tick,omitzero"`
 }
 
 // Answer records one answer to a Gate.
@@ -124,7 +156,8 @@ type Summary struct {
 	Assembly  string    `json:"assembly"`
 	OpenGates int64     `json:"openGates"`
 
-	Labels map[string]string `json:"labels,omitempty"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	DispatchedBy *DispatchedBy     `json:"dispatchedBy,omitempty"`
 }
 
 // MinPrefix is the fewest characters of a run id that GET /runs/resolve takes.

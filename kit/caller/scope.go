@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Scope is one kind of act.
@@ -58,18 +59,29 @@ func (i Item) equal(other Item) bool {
 	return i.Workflow == other.Workflow && (i.Gates == nil) == (other.Gates == nil) && slices.Equal(i.Gates, other.Gates)
 }
 
+// names reports whether i is for a Workflow. An item for a wrapper is also for its named Charts.
+func (i Item) names(workflow string) bool {
+	wrapper, _, _ := strings.Cut(workflow, "/")
+	return i.Workflow == workflow || i.Workflow == wrapper
+}
+
+// OpensSome reports whether g opens a Workflow, or any of its named Charts.
+func (g Grant) OpensSome(workflow string) bool {
+	return g.Opens(workflow) || slices.ContainsFunc(g.Items, func(i Item) bool { return strings.HasPrefix(i.Workflow, workflow+"/") })
+}
+
 // Any reports whether g opens some Workflow.
 func (g Grant) Any() bool { return g.All || len(g.Items) > 0 }
 
 // Opens reports whether g opens the Workflow, or some Gates of it.
 func (g Grant) Opens(workflow string) bool {
-	return g.All || slices.ContainsFunc(g.Items, func(i Item) bool { return i.Workflow == workflow })
+	return g.All || slices.ContainsFunc(g.Items, func(i Item) bool { return i.names(workflow) })
 }
 
 // OpensGate reports whether g opens the Gate of that name in the Workflow.
 func (g Grant) OpensGate(workflow, gate string) bool {
 	return g.All || slices.ContainsFunc(g.Items, func(i Item) bool {
-		return i.Workflow == workflow && (i.Gates == nil || slices.Contains(i.Gates, gate))
+		return i.names(workflow) && (i.Gates == nil || slices.Contains(i.Gates, gate))
 	})
 }
 

@@ -124,6 +124,9 @@ func addAnswers(op *openapi3.Operation, route *api.Route, types *shapes) {
 		op.AddResponse(http.StatusOK, response("Server-sent events, each with one line of JSON").WithContent(feed))
 		return
 	}
+	if route.Empty {
+		op.AddResponse(http.StatusNoContent, response("It is done"))
+	}
 	if route.Answer == nil {
 		return
 	}
@@ -134,7 +137,9 @@ func addAnswers(op *openapi3.Operation, route *api.Route, types *shapes) {
 	}
 	if route.Creates {
 		op.AddResponse(http.StatusCreated, response(usual).WithJSONSchemaRef(answer))
-		usual = "What an earlier request with this " + api.HeaderIdempotencyKey + " made"
+		if usual = "It was there, and has been replaced"; route.Repeatable {
+			usual = "What an earlier request with this " + api.HeaderIdempotencyKey + " made"
+		}
 	}
 	good := response(usual).WithJSONSchemaRef(answer)
 	for _, mediaType := range route.Exports {

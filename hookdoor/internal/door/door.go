@@ -170,7 +170,7 @@ func (d *Door) Close() {
 // countFromZero makes the series that alerts watch, which see a first event only as a rise.
 func countFromZero(hook string) {
 	for _, result := range []string{
-		api.LineDelivered, api.LinePayloadRefused, api.LineUnreadable, api.LineTooLarge, resultUnauthorized, resultUnavailable,
+		api.LineDelivered, api.LinePayloadRefused, api.LineUnreadable, api.LineTooLarge, api.VerdictHoldFull, resultUnauthorized, resultUnavailable,
 	} {
 		deliveries.WithLabelValues(hook, result)
 	}

@@ -77,6 +77,8 @@ func (d *Door) deliver(ctx context.Context, a *arrival, delivery api.Delivery, e
 	switch {
 	case err != nil:
 		return unavailable("the delivery may not have been taken: send it again", err)
+	case outcome.Full:
+		return verdict{result: api.VerdictHoldFull, outcome: outcome}
 	case outcome.Seen && inDoubt && event.Envelope.ForPerson():
 		// It repeats an earlier try of this very request, and the person has yet to hear the outcome.
 		return verdict{result: api.LineSeen, outcome: d.latest(ctx, claim, outcome)}

@@ -68,8 +68,10 @@ func describe(outcome api.Outcome) string {
 		return "This could not be read, so nothing happened."
 	case triggered(api.VerdictStarted):
 		return "Started."
-	case len(outcome.Delivered) > 0:
+	case len(outcome.Delivered) > 0 || triggered(api.VerdictHeld) || triggered(api.VerdictReread):
 		return "Accepted."
+	case triggered(api.VerdictHoldFull):
+		return "There is no room for this now. Try again later."
 	case outcome.Pending:
 		return "Received. It is still being handled."
 	case triggered(api.VerdictExisting):

@@ -13,15 +13,18 @@ import (
 	"jr2.local/runhost/internal/audit"
 	"jr2.local/runhost/internal/boot"
 	"jr2.local/runhost/internal/delivery"
+	"jr2.local/runhost/internal/dispatch"
 	"jr2.local/runhost/internal/effect"
 	"jr2.local/runhost/internal/epoch"
 	"jr2.local/runhost/internal/feed"
 	"jr2.local/runhost/internal/gate"
 	"jr2.local/runhost/internal/line"
 	"jr2.local/runhost/internal/look"
+	"jr2.local/runhost/internal/pool"
 	"jr2.local/runhost/internal/purge"
 	"jr2.local/runhost/internal/repair"
 	"jr2.local/runhost/internal/run"
+	"jr2.local/runhost/internal/schedule"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/turn"
@@ -34,6 +37,9 @@ var (
 	effectsAtOnce    = work.Size{All: 10_000, Lane: 1000}
 	deliveriesAtOnce = work.Size{All: 256, Lane: 64}
 	linesAtOnce      = work.Size{All: 128, Lane: 32}
+	dispatchesAtOnce = work.Size{All: 1024, Lane: 128}
+	poolsAtOnce      = work.Size{All: 256, Lane: 32}
+	schedulesAtOnce  = work.Size{All: 128, Lane: 64}
 	looksAtOnce      = work.Size{All: 512, Lane: 128}
 )
 
@@ -66,19 +72,22 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	log := audit.Mount(s, st, settings)
 	writer := &step.Writer{
 		Store: st, Settings: settings, Catalog: assembly.Mount(s, st, log), Boots: boot.Track(s, st),
-		Timers:  work.NewQueue(st, "timer", timersAtOnce),
-		Effects: work.NewQueue(st, "effect", effectsAtOnce),
-		Looks:   work.NewQueue(st, "look", looksAtOnce),
-		Lines:   work.NewQueue(st, "line", linesAtOnce),
-		Turns:   work.NewQueue(st, "turn", work.Size{}), // Harnesses work on these.
-		Locks:   step.NewLocks(),
-		Recent:  step.NewRecent(s),
-		Wake:    feed.NewWaker(s, redis).Wake,
+		Timers:     work.NewQueue(st, "timer", timersAtOnce),
+		Effects:    work.NewQueue(st, "effect", effectsAtOnce),
+		Looks:      work.NewQueue(st, "look", looksAtOnce),
+		Lines:      work.NewQueue(st, "line", linesAtOnce),
+		Turns:      work.NewQueue(st, "turn", work.Size{}), // Harnesses work on these.
+		Dispatches: work.NewQueue(st, "dispatch", dispatchesAtOnce),
+		Pools:      work.NewQueue(st, "pool", poolsAtOnce),
+		Locks:      step.NewLocks(),
+		Recent:     step.NewRecent(s),
+		Wake:       feed.NewWaker(s, redis).Wake,
 	}
 	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}
 	door := delivery.Door{Writer: writer, Audit: log, Pending: work.NewQueue(st, "delivery", deliveriesAtOnce)}
 	writer.Send, writer.Opened = ledger.SendNew, door.CatchUp
-	work.Watch(s, writer.Timers, writer.Effects, writer.Looks, writer.Lines, writer.Turns, door.Pending)
+	clock := schedule.Clock{Writer: writer, Audit: log, Queue: work.NewQueue(st, "schedule", schedulesAtOnce)}
+	work.Watch(s, writer.Timers, writer.Effects, writer.Looks, writer.Lines, writer.Turns, writer.Dispatches, writer.Pools, door.Pending, clock.Queue)
 
 	gate.Mount(s, writer)
 	runs := run.Mount(s, writer)
@@ -93,6 +102,9 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	writer.Effects.Serve(s, ledger.TakeOver)
 	writer.Lines.Serve(s, line.Usher{Writer: writer}.Advance)
 	writer.Looks.Serve(s, look.Looker{Ledger: ledger}.Look)
+	writer.Dispatches.Serve(s, dispatch.Dispatcher{Ledger: ledger}.Advance)
+	writer.Pools.Serve(s, pool.Keeper{Writer: writer}.Tend)
+	clock.Queue.Serve(s, clock.Tick)
 	return nil
 }
 

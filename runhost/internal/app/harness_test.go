@@ -23,6 +23,7 @@ import (
 	"jr2.local/kit/servicetest"
 	"jr2.local/kit/wire"
 	"jr2.local/machine/assembly"
+	"jr2.local/machine/source"
 	"jr2.local/runhost/internal/app"
 )
 
@@ -125,13 +126,21 @@ func (in *instance) published() client {
 
 func (c client) publish(edit *strings.Replacer) api.Published {
 	c.t.Helper()
-	paths, _ := filepath.Glob("testdata/workflows/*.yaml")
+	return c.publishFolder("testdata/workflows", "", edit)
+}
+
+func (c client) publishFolder(folder, schedules string, edit *strings.Replacer) api.Published {
+	c.t.Helper()
+	machines, _ := filepath.Glob(folder + "/*.yaml")
+	charts, _ := filepath.Glob(folder + "/*/*.json")
 	files := map[string][]byte{}
-	for _, path := range paths {
+	for _, path := range append(machines, charts...) {
 		text, _ := os.ReadFile(path)
-		files["workflows/"+filepath.Base(path)] = []byte(edit.Replace(string(text)))
+		files["workflows"+strings.TrimPrefix(path, folder)] = []byte(edit.Replace(string(text)))
 	}
-	built, problems := assembly.Build(assembly.Source{Files: files, Providers: []string{"local"}, Servers: []string{"tracker"}})
+	built, problems := assembly.Build(assembly.Source{
+		Files: files, Providers: []string{"local"}, Servers: []string{"tracker"}, Schedules: source.Parse("jr2.yaml", []byte(schedules), new(source.Problems)),
+	})
 	if problems.HasErrors() {
 		c.t.Fatal(problems)
 	}

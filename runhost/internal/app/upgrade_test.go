@@ -26,6 +26,14 @@ func TestTheNewestSchemaVersionHasADump(t *testing.T) {
 	}
 	boot := newBoot(t, slowly)
 	in := newInstance(t, boot.InternalAddress())
+	c := in.replica().family("")
+	c.push("pushed", "held")
+	c.job("pushed")
+	c.push("held", "held")
+	c.start("boss", `{"name":"awaited"}`)
+	c.start("wrap/ask", "")
+	c.until(api.GetRun.URL(c.start("each", `{"names":["a","b","c"]}`)), `"held":1`)
+	c.Stop()
 	in.fill(boot, 20*time.Second)
 	// Older releases of psql do not know these lines.
 	dump := regexp.MustCompile(`(?m)^(\\(un)?restrict |SET transaction_timeout|--).*\n`).ReplaceAll(in.dump(), nil)
@@ -81,9 +89,30 @@ func TestEachEarlierDatabaseOpensAndItsRunsFinish(t *testing.T) {
 			// These two Workflows never end by themselves.
 			c.cancel(b.gate).is(200)
 			c.cancel(b.turn).is(200)
-			if left := in.count("runs WHERE status = 'active'"); left != 0 {
+			if filepath.Base(path) >= "0009" {
+				finishFamily(in, c)
+			}
+			if left := in.count("runs WHERE status = 'active' AND workflow <> 'intake'"); left != 0 {
 				t.Errorf("%d runs are left", left)
 			}
 		})
 	}
+}
+
+func finishFamily(in *instance, c client) {
+	var boss, chart, each string
+	in.sql(`SELECT b.id::text, c.id::text, e.id::text FROM runs b, runs c, runs e
+		WHERE b.workflow = 'boss' AND c.workflow = 'wrap/ask' AND e.workflow = 'each'`, &boss, &chart, &each)
+	c.family("")
+	for _, name := range []string{"pushed", "held", "awaited"} {
+		c.finish(c.job(name), "waiting")
+	}
+	c.ended(boss).is(200, "awaited is done")
+	for _, gate := range []string{"a.waiting", "b.waiting", "c.waiting"} {
+		c.until(api.GetRun.URL(each), gate)
+		c.finish(each, gate)
+	}
+	c.ended(each).is(200, "c is done")
+	c.answer(chart, "running.asking", `{"type":"finish"}`) // In time its wallClock ends it first.
+	c.ended(chart).is(200, `"status":"done"`)
 }

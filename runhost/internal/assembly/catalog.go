@@ -17,6 +17,7 @@ import (
 	"jr2.local/kit/service"
 	compiled "jr2.local/machine/assembly"
 	"jr2.local/machine/def"
+	"jr2.local/machine/load"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/runhost/internal/audit"
 	"jr2.local/runhost/internal/store"
@@ -36,12 +37,22 @@ type Assembly struct {
 	Compiled         *compiled.Assembly
 	// Listeners holds each Workflow's Gate slots that hear a Hook.
 	Listeners map[string][]gate.Listener
+
+	doors map[string]def.Body // of the Workflows that take Charts
 }
 
-// Workflow returns a Workflow's Machine, or a 404.
+// Standing returns a Workflow's Pool if that is a standing one, and else nil.
+func (a *Assembly) Standing(workflow string) *def.Pool {
+	if m := a.Workflows[workflow]; m != nil && m.Pool != nil && m.Pool.Standing {
+		return m.Pool
+	}
+	return nil
+}
+
+// Workflow returns a Workflow's Machine, or a 404. That of a named Chart is its wrapper's, whether or not there is such a Chart.
 func (a *Assembly) Workflow(name string) (*def.Machine, error) {
-	m, ok := a.Workflows[name]
-	if !ok {
+	m, ok := a.Workflows[def.Wrapper(name)]
+	if !ok || m.Name != name && a.doors[m.Name] == nil {
 		return nil, api.Errorf(http.StatusNotFound, "there is no Workflow %q", name)
 	}
 	return m, nil
@@ -67,6 +78,9 @@ func Mount(s *service.Service, st *store.Store, log *audit.Log) *Catalog {
 	service.HandleJSON(s, api.ListWorkflows, c.listWorkflows)
 	service.HandleJSON(s, api.GetWorkflow, c.showWorkflow)
 	service.HandleJSON(s, api.GetMachine, c.showMachine)
+	service.HandleJSON(s, api.GetChartSchema, c.showGrammar)
+	s.Handle(api.PutChart, c.putChart)
+	s.Handle(api.DeleteChart, c.deleteChart)
 
 	s.ReportHash(c.latestHash)
 	s.Go(func(ctx context.Context) {
@@ -96,7 +110,7 @@ func (c *Catalog) Current(ctx context.Context) (*Assembly, error) {
 
 func (c *Catalog) exists(ctx context.Context, workflow string) bool {
 	a, err := c.Current(ctx)
-	return err == nil && a.Workflows[workflow] != nil
+	return err == nil && (a.Workflows[workflow] != nil || a.Compiled.Charts[workflow] != "")
 }
 
 // Latest returns what Current last did, or nil. It may be stale, which a start's commit detects.
@@ -132,10 +146,10 @@ func (c *Catalog) load(ctx context.Context, hash string) (*Assembly, error) {
 	}
 	a := &Assembly{
 		Hash: hash, KitVersion: row.KitVersion, Environment: opened.Environment,
-		Workflows: opened.Workflows, Compiled: opened, Listeners: map[string][]gate.Listener{},
+		Workflows: opened.Workflows, Compiled: opened, Listeners: map[string][]gate.Listener{}, doors: map[string]def.Body{},
 	}
 	for name, m := range a.Workflows {
-		a.Listeners[name] = gate.Listeners(m)
+		a.Listeners[name], a.doors[name] = gate.Listeners(m), load.Door(m)
 	}
 	c.open.Add(hash, a)
 	return a, nil

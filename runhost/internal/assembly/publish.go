@@ -28,8 +28,11 @@ func (c *Catalog) publish(ctx context.Context, p api.Publication) (api.Published
 	if err != nil && !errors.Is(err, ErrNone) {
 		slog.WarnContext(ctx, "the current Assembly does not open", "error", err) // A publish may be what mends that.
 	}
-	var refusal *api.Error
-	if entry.Environment, refusal = check(p, was); refusal != nil {
+	opened, refusal := check(p, was)
+	if opened != nil {
+		entry.Environment = opened.Environment
+	}
+	if refusal != nil {
 		c.audit.Refuse(ctx, entry, refusal)
 		return answer, refusal
 	}
@@ -38,6 +41,9 @@ func (c *Catalog) publish(ctx context.Context, p api.Publication) (api.Published
 			return err
 		}
 		if err := q.WakeLines(ctx); err != nil { // A concurrency limit may have risen.
+			return err
+		}
+		if err := publishStarts(ctx, q, opened); err != nil {
 			return err
 		}
 		return q.InsertAudit(ctx, store.AuditColumns(audit.Row(entry)))
@@ -58,20 +64,20 @@ func (c *Catalog) publish(ctx context.Context, p api.Publication) (api.Published
 	return answer, err
 }
 
-// check gives the environment of an Assembly that may take the place of was, which is nil at first.
-func check(p api.Publication, was *Assembly) (environment string, _ *api.Error) {
+// check opens an Assembly that is to take the place of was, which is nil at first.
+func check(p api.Publication, was *Assembly) (*compiled.Assembly, *api.Error) {
 	opened, err := compiled.Open(p.Assembly)
 	if err != nil {
-		return "", &api.Error{Status: http.StatusUnprocessableEntity, Message: "refused", Report: strings.Split(err.Error(), "\n")}
+		return nil, &api.Error{Status: http.StatusUnprocessableEntity, Message: "refused", Report: strings.Split(err.Error(), "\n")}
 	}
 	if opened.Hash() != p.Hash {
-		return "", api.Errorf(http.StatusBadRequest, "the Assembly's hash is %s, not %s", opened.Hash(), p.Hash)
+		return nil, api.Errorf(http.StatusBadRequest, "the Assembly's hash is %s, not %s", opened.Hash(), p.Hash)
 	}
 	if was != nil && was.Environment != "" && was.Environment != opened.Environment {
-		return opened.Environment, api.Errorf(http.StatusConflict,
+		return opened, api.Errorf(http.StatusConflict,
 			"this database belongs to the environment %s: give --env %[1]s, or use another database", was.Environment)
 	}
-	return opened.Environment, nil
+	return opened, nil
 }
 
 func makeCurrent(ctx context.Context, q *db.Queries, p api.Publication) (unchanged bool, err error) {
@@ -96,7 +102,9 @@ func (c *Catalog) show(r *service.Request) (api.Assemblies, error) {
 	current, err := c.Current(r.Context())
 	if err == nil {
 		answer.Current = new(current.describe(r.Caller.Observes))
-	} else if !errors.Is(err, ErrNone) {
+		err = c.describeStarts(r, current, &answer)
+	}
+	if err != nil && !errors.Is(err, ErrNone) {
 		return answer, err
 	}
 	answer.Held, err = c.held(r.Context(), r.Caller.Observes)

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,6 +34,7 @@ var (
 		api.RefusePublish: api.ActPublish, api.ReplayDelivery: api.ActReplay, api.SteerAgent: api.ActSteer,
 		api.PurgeRun: api.ActPurge, api.PurgeRuns: api.ActPurge,
 		api.RetryRun: api.ActRetry, api.MigrateRuns: api.ActMigrate,
+		api.StartChart: api.ActStart, api.PutChart: api.ActChart, api.DeleteChart: api.ActChart,
 		api.BeginEpoch: api.ActEpoch, api.ResumeEpoch: api.ActResume,
 	}
 	refusalsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
@@ -101,7 +103,7 @@ func (l *Log) attempt(ctx context.Context, r *service.Request, act string) api.A
 		Gate: clip(r.Var("gate")), Opening: clip(r.URL.Query().Get("opening")),
 	}
 	// Each read of the log visits every Workflow in it, so a name that a Caller made up stays in the reason.
-	if workflow := r.Var("workflow"); workflow != "" && l.Exists(ctx, workflow) {
+	if workflow := cmp.Or(r.Var("workflow"), r.Var("wrapper")); workflow != "" && l.Exists(ctx, workflow) {
 		entry.Workflow = workflow
 	}
 	if run, err := uuid.Parse(r.Var("run")); err == nil {

@@ -30,6 +30,7 @@ type batch struct {
 	// outcome builds on that of the commits before.
 	outcome api.Outcome
 	drafts  []*step.Draft
+	items   store.Change
 	// refusals go to the audit log once the commit is certain.
 	refusals []refused
 }
@@ -73,7 +74,8 @@ func (f *fanIn) commit(ctx context.Context, b *batch, gates []openGate, record f
 			return err
 		}
 	}
-	if err := f.Commit(ctx, record(), b.drafts...); err != nil {
+	b.items.Add(record())
+	if err := f.Commit(ctx, b.items, b.drafts...); err != nil {
 		return err
 	}
 	f.auditRefusals(ctx, b)

@@ -49,6 +49,7 @@ func (f *fanIn) claimPending(ctx context.Context, with store.Change) (api.Outcom
 		task = f.Pending.Due(task.Lane, task.ID, f.Store.Now())
 	}
 	change.Scheduled = append(change.Scheduled, task)
+	change.Add(b.items)
 	change.Alone = true // The groups may be waiting for the very run that makes this fan-in slow.
 	if err := f.Commit(ctx, change, b.drafts...); err != nil {
 		return api.Outcome{}, nil, err
@@ -68,6 +69,7 @@ func (f *fanIn) claimPending(ctx context.Context, with store.Change) (api.Outcom
 func (f *fanIn) record(line string, outcome api.Outcome, with store.Change) store.Change {
 	row := f.row
 	row.Line, row.Outcome, row.At = line, encodeOutcome(outcome), f.Store.Now()
+	row.Status = int64(statusOf(outcome))
 	change := insert(row)
 	change.Alone = len(row.Payload) > store.Large
 	change.Add(with)

@@ -99,7 +99,7 @@ func (d Door) take(ctx context.Context, a arrival) (outcome api.Outcome, err err
 				return store.ErrConflict // It has, just now.
 			}
 			if err == nil {
-				outcome, err = d.repeat(ctx, a.row)
+				outcome, err = d.repeat(ctx, a.row, claim)
 			}
 			if !store.NotFound(err) {
 				return err
@@ -123,14 +123,31 @@ func (d Door) take(ctx context.Context, a arrival) (outcome api.Outcome, err err
 	return outcome, nil
 }
 
-func (d Door) repeat(ctx context.Context, row db.Delivery) (api.Outcome, error) {
-	outcome := api.NewOutcome(row.Delivery)
-	outcome.Seen = true
-	_, err := d.log(ctx, api.HookLine{
-		Hook: row.Hook, Kind: api.LineSeen, Status: http.StatusOK, Delivery: row.Delivery, Digest: row.Digest,
-		Key: row.Key, OnBehalfOf: row.OnBehalfOf, Outcome: &outcome,
+func (d Door) repeat(ctx context.Context, row db.Delivery, first uuid.UUID) (api.Outcome, error) {
+	outcome, err := d.outcome(ctx, first)
+	if row.Origin = first; outcome.Full {
+		outcome, err = d.pushAgain(ctx, row)
+	} else {
+		outcome = api.NewOutcome(row.Delivery)
+	}
+	if err != nil {
+		return outcome, err
+	}
+	// No purge finds this line, so it keeps no item's id or reply.
+	logged := api.NewOutcome(row.Delivery)
+	outcome.Seen, logged.Seen, logged.Full = true, true, outcome.Full
+	_, err = d.log(ctx, api.HookLine{
+		Hook: row.Hook, Kind: api.LineSeen, Status: statusOf(outcome), Delivery: row.Delivery, Digest: row.Digest,
+		Key: row.Key, OnBehalfOf: row.OnBehalfOf, Outcome: &logged,
 	})
 	return outcome, err
+}
+
+func statusOf(outcome api.Outcome) int {
+	if outcome.Full {
+		return http.StatusTooManyRequests
+	}
+	return http.StatusOK
 }
 
 // claim commits a new delivery: with its steps if it can, and else as pending. finished is closed

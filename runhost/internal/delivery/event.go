@@ -42,6 +42,11 @@ func (d Door) newEvent(row db.Delivery) (event, error) {
 	return e, nil
 }
 
+// mayAnswer reports whether the person who acted may answer a Gate.
+func (e event) mayAnswer(workflow, gate string) bool {
+	return e.personMay[caller.Answer].OpensGate(workflow, gate)
+}
+
 // takeKey is unique to a delivery, run and Gate, however often that Gate opens or the delivery is replayed.
 func (e event) takeKey(open machine.Invocation) step.Key {
 	return step.KeyOf(e.row.Origin.String(), open.Address)
@@ -57,7 +62,7 @@ func (e event) give(d *step.Draft, open machine.Invocation) (step.Move, error) {
 		return move, errIgnored
 	case err != nil:
 		return move, err
-	case e.hook.ActAsPerson && !e.personMay[caller.Answer].OpensGate(d.Workflow, open.Name):
+	case e.hook.ActAsPerson && !e.mayAnswer(d.Workflow, open.Name):
 		if e.sender.Person == "" {
 			return move, fmt.Errorf("%w: callers.people has nobody with the id %s:%s", errNoScope, e.row.Kind, e.row.OnBehalfOf)
 		}

@@ -86,9 +86,9 @@ func (f *fanIn) listen(live *assembly.Assembly, workflow string) {
 	}
 }
 
-// opens reports whether the Hook may answer a Workflow that hears the event.
+// opens reports whether the Hook may answer a Workflow that hears the event, or any Chart of it.
 func (f *fanIn) opens(workflow string) bool {
-	may := f.hook.Answer.Opens(workflow)
+	may := f.hook.Answer.OpensSome(workflow)
 	if !may && !slices.Contains(f.closedTo, workflow) {
 		f.closedTo = append(f.closedTo, workflow)
 	}
@@ -121,13 +121,17 @@ func columns(keys []slotKey) (listeners []string, digests [][]byte) {
 
 // explain says why a finished delivery moved nothing, if it did not.
 func (f *fanIn) explain(outcome *api.Outcome) {
-	if len(outcome.Delivered) > 0 || slices.ContainsFunc(outcome.Sources, func(t api.Triggered) bool { return t.Verdict == api.VerdictStarted }) {
+	if len(outcome.Delivered) > 0 || slices.ContainsFunc(outcome.Sources, func(t api.Triggered) bool { return slices.Contains(moving, t.Verdict) }) {
 		return
 	}
 	var reasons []string
 	add := func(format string, args ...any) { reasons = append(reasons, fmt.Sprintf(format, args...)) }
 	for _, t := range outcome.Sources {
-		add("the trigger of Workflow %q started nothing: %s", t.Workflow, cmp.Or(t.Reason, "a run has that key already"))
+		if t.Pool != "" {
+			add("the Source of Workflow %q took nothing: %s", t.Workflow, cmp.Or(t.Reason, t.Verdict))
+		} else {
+			add("the trigger of Workflow %q started nothing: %s", t.Workflow, cmp.Or(t.Reason, "a run has that key already"))
+		}
 	}
 	switch {
 	case len(outcome.Refused) > 0:

@@ -15,12 +15,16 @@ import (
 	"jr2.local/runhost/internal/store"
 )
 
-// trigger begins a batch with the runs that the current Assembly's triggers start.
+// trigger begins a batch with the runs that the current Assembly's triggers start, and the items
+// that its Sources take.
 func (f *fanIn) trigger(ctx context.Context) (*batch, error) {
 	b := &batch{outcome: api.NewOutcome(f.row.Delivery)}
 	for _, workflow := range slices.Sorted(maps.Keys(f.current.Workflows)) {
 		m := f.current.Workflows[workflow]
-		if !trigger.Listens(m, f.row.Kind, f.row.Key) || !f.opens(workflow) {
+		if err := f.push(ctx, b, m); err != nil {
+			return nil, err
+		}
+		if !trigger.Listens(m, f.row.Kind, f.row.Key) || !f.opens(workflow) || !f.hook.Answer.Opens(workflow) {
 			continue
 		}
 		result, run := api.Triggered{Workflow: workflow, Verdict: api.VerdictSkipped}, machine.Run{Workflow: workflow}
@@ -59,7 +63,7 @@ func (f *fanIn) start(ctx context.Context, b *batch, workflow string, start trig
 		return result, err
 	}
 	d, err := f.Begin(ctx, f.current, step.Start{
-		Workflow: workflow, Input: start.Input, Key: key, By: api.Starter{Kind: "caller", Record: f.sender}, Delivery: f.row.Delivery,
+		Workflow: workflow, Input: start.Input, Key: key, By: step.ByCaller(f.sender), Delivery: f.row.Delivery,
 	})
 	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status < http.StatusInternalServerError {
 		result.Verdict, result.Run, result.Reason = api.VerdictSkipped, "", fmt.Sprintf("%.500s", refusal.Message)

@@ -40,7 +40,7 @@ func (s *sender) run(ctx context.Context) error {
 		return s.settle(ctx, failure(outcomeRefused, fmt.Sprintf("the request is larger than %d bytes", api.MaxEffectRequest)))
 	}
 	if s.effect.Waits && s.effect.Boot == "" {
-		if err := s.awaitStopped(ctx); err != nil {
+		if err := s.AwaitStopped(ctx, s.effect); err != nil {
 			return err
 		}
 	}

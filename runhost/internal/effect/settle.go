@@ -89,12 +89,17 @@ func (s *sender) settle(ctx context.Context, output map[string]any) error {
 	} else if err != nil {
 		return err
 	}
-	settledTotal.WithLabelValues(e.Kind, outcome).Inc()
+	Count(e.Kind, outcome)
+	s.Boots.Confirm(e)
+	return nil
+}
+
+// Count adds an outcome that a run has taken to the metrics.
+func Count(kind, outcome string) {
+	settledTotal.WithLabelValues(kind, outcome).Inc()
 	if outcome == outcomeUnknown {
 		unknownTotal.Inc()
 	}
-	s.Boots.Confirm(e)
-	return nil
 }
 
 // expectLastTry lets the draft commit only if no try has followed this holder's. While it was paused,

@@ -10,18 +10,18 @@ import (
 	"jr2.local/runhost/internal/store/db"
 )
 
-// awaitStopped returns once no call that the run has stopped is going on, or can still begin. Each
+// AwaitStopped returns once no call that the run has stopped is going on, or can still begin. Each
 // ends within its timeout, and a boot that stays silent counts as gone.
-func (s *sender) awaitStopped(ctx context.Context) error {
-	ctx, span := startSpan(ctx, "wait", s.effect)
+func (l *Ledger) AwaitStopped(ctx context.Context, waiting db.Effect) error {
+	ctx, span := startSpan(ctx, "wait", waiting)
 	defer span.End()
-	stopped, err := s.Store.StoppedEffects(ctx, s.effect.RunID)
+	stopped, err := l.Store.StoppedEffects(ctx, waiting.RunID)
 	if err != nil {
 		return err
 	}
 	gone := map[string]bool{}
 	for _, e := range stopped {
-		gone[e.Boot] = gone[e.Boot] || !s.outlast(ctx, e)
+		gone[e.Boot] = gone[e.Boot] || !l.outlast(ctx, e)
 	}
 	return ctx.Err()
 }

@@ -49,11 +49,16 @@ func (f feeds) readRun(ctx context.Context, query api.RunFeedQuery) (feed api.Ru
 			return feed, nil
 		}
 	}
-	status := api.RunStatus{Observation: r.Standing().Observation(r.ID, r.Workflow)}
+	seen, err := f.Observe(ctx, r)
+	if err != nil {
+		return feed, err
+	}
+	status := api.RunStatus{Observation: seen}
+	status.DispatchedBy = r.Origin.DispatchedBy
 	if status.Detail, err = f.Detail(ctx, r); err != nil {
 		return feed, err
 	}
-	feed.Frames = append(feed.Frames, api.Frame{Event: "status", Data: encode(status), Observed: encode(status.Observation)})
+	feed.Frames = append(feed.Frames, api.Frame{Event: "status", Data: encode(status), Observed: encode(seen)})
 	return feed, nil
 }
 
@@ -90,6 +95,9 @@ func stepFrames(s api.Step) (frames []api.Frame) {
 			fields["output"] = readEvent(s.Event).Output
 		}
 		frames = append(frames, marker("effect", fields))
+	}
+	for _, mark := range s.Items {
+		frames = append(frames, marker("pool", object{"mark": mark.Mark, "key": mark.Key, "reason": mark.Reason}))
 	}
 	for _, agent := range s.Turns {
 		frames = append(frames, marker("admission", object{"agent": agent}))

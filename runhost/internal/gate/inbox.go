@@ -6,6 +6,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
 	"jr2.local/kit/service"
+	"jr2.local/machine/def"
 	"jr2.local/runhost/internal/page"
 	"jr2.local/runhost/internal/store/db"
 )
@@ -64,7 +65,7 @@ func (rt routes) visible(r *service.Request) (query db.ListGatesParams, err erro
 	}
 	names, err := rt.Store.OpenGateNames(r.Context())
 	for _, g := range names {
-		if (workflow == "" || workflow == g.Workflow) && r.Caller.May[caller.Answer].OpensGate(g.Workflow, g.Name) {
+		if (workflow == "" || def.Covers(workflow, g.Workflow)) && r.Caller.May[caller.Answer].OpensGate(g.Workflow, g.Name) {
 			query.Workflow, query.Name = append(query.Workflow, g.Workflow), append(query.Name, g.Name)
 		}
 	}

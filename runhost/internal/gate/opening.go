@@ -90,7 +90,7 @@ func (rt routes) closing(ctx context.Context, run *step.Run, open []slot.View, o
 
 // card is a Gate with what whoever answers it may know of its run.
 func card(run *step.Run, g api.Gate) api.InboxGate {
-	starter := run.Starter
+	starter := run.Origin.Starter
 	starter.Record = withoutGroups(starter.Record)
 	return api.InboxGate{RunID: run.Info.ID, Workflow: run.Workflow, StartedBy: starter, Gate: g}
 }

@@ -103,7 +103,7 @@ func (u Usher) displace(ctx context.Context, line step.Line, limit int64) (moved
 	if err != nil {
 		return false, err
 	}
-	cancel := step.CancelMove(newcomer.Starter.Record, false)
+	cancel := step.CancelMove(newcomer.Origin.Record, false)
 	cancel.Fields = map[string]any{"displacedBy": newcomer.Info.ID}
 	cancel.Audit.DisplacedBy = newcomer.Info.ID
 	for _, row := range staying[:newest-int(limit)+1] {

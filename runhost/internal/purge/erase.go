@@ -88,7 +88,11 @@ func erase(ctx context.Context, q *db.Queries, runs []uuid.UUID) (keptDeliveries
 
 func eraseDeliveries(ctx context.Context, q *db.Queries, runs []uuid.UUID) (kept int64, err error) {
 	nothing, _ := json.Marshal(api.NewOutcome("")) // It holds only text and numbers.
-	return q.EraseDeliveries(ctx, db.EraseDeliveriesParams{RunID: runs, Outcome: nothing, Grace: gate.RunGrace})
+	workflows, err := q.RunWorkflows(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return q.EraseDeliveries(ctx, db.EraseDeliveriesParams{RunID: runs, Workflows: workflows, Outcome: nothing, Grace: gate.RunGrace})
 }
 
 // eraseKept tries again each delivery that a purge had to keep.

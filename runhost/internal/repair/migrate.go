@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,6 +15,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
 	"jr2.local/kit/service"
+	"jr2.local/machine/def"
 	"jr2.local/runhost/internal/assembly"
 	"jr2.local/runhost/internal/page"
 	"jr2.local/runhost/internal/step"
@@ -95,7 +97,12 @@ func (rt routes) liveRuns(r *service.Request) (rows []db.LiveRunsAfterRow, limit
 	if err != nil {
 		return nil, 0, page.ErrCursor
 	}
-	rows, err = rt.Store.LiveRunsAfter(r.Context(), db.LiveRunsAfterParams{Workflow: r.Var("workflow"), AfterAt: after.At, AfterID: afterID, Page: limit + 1})
+	names, err := rt.Store.RunWorkflows(r.Context())
+	if err != nil {
+		return nil, 0, err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !def.Covers(r.Var("workflow"), name) })
+	rows, err = rt.Store.LiveRunsAfter(r.Context(), db.LiveRunsAfterParams{Workflows: names, AfterAt: after.At, AfterID: afterID, Page: limit + 1})
 	return rows, limit, err
 }
 

@@ -79,7 +79,7 @@ func (rt routes) own(ctx context.Context, run *step.Run) (*assembly.Assembly, er
 		}
 		fenced = append(fenced, live.Compiled)
 	}
-	if slot := own.Compiled.Uncovered(run.Workflow, fenced...); slot != "" {
+	if slot := own.Compiled.Uncovered(run.Machine.Name, fenced...); slot != "" {
 		return nil, api.Errorf(http.StatusConflict, "the Instance no longer allows what the slot %q of the run's own Assembly calls: retry under the current one", slot)
 	}
 	return own, nil

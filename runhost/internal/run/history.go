@@ -60,7 +60,7 @@ func (rs Runs) Steps(ctx context.Context, run *step.Run, after, limit int64) ([]
 			Seq: row.Seq, At: row.At.UTC(), Cause: row.Cause, Event: payload.Event, Emitted: payload.Emitted,
 			Sender: record.Sender, Gate: record.Gate, Opening: record.Opening, Delivery: record.Delivery, Agent: record.Agent,
 			Status: record.Status, Ending: record.Ending, Value: record.Value, Children: record.Children, Effects: record.Effects,
-			Gates: record.Gates, Turns: record.Turns, Taken: record.Taken,
+			Gates: record.Gates, Items: payload.Items, Turns: record.Turns, Taken: record.Taken,
 		}
 	}
 	return steps, rs.markAborted(ctx, steps)

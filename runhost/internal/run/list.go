@@ -13,7 +13,9 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
 	"jr2.local/kit/service"
+	"jr2.local/machine/def"
 	"jr2.local/runhost/internal/page"
+	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store/db"
 )
 
@@ -59,9 +61,11 @@ func (rs Runs) list(r *service.Request) (api.RunList, error) {
 			StartedAt: row.StartedAt.UTC(), EndedAt: endedAt(row.EndedAt), Assembly: row.Assembly, OpenGates: row.OpenGates,
 			Labels: labels[row.ID],
 		}
-		if err := json.Unmarshal(row.StartedBy, &summary.StartedBy); err != nil {
+		var origin step.Origin
+		if err := json.Unmarshal(row.StartedBy, &origin); err != nil {
 			return list, fmt.Errorf("read who started run %s: %w", row.ID, err)
 		}
+		summary.StartedBy, summary.DispatchedBy = origin.Starter, origin.DispatchedBy
 		list.Runs = append(list.Runs, summary)
 	}
 	return list, nil
@@ -88,7 +92,7 @@ func (rs Runs) readListQuery(r *service.Request) (query db.ListRunsParams, err e
 		return query, err
 	}
 	query.Workflows, err = rs.workflows(r.Context(), func(name string) bool {
-		return (workflow == "" || workflow == name) && r.Caller.May[caller.Read].Opens(name)
+		return (workflow == "" || def.Covers(workflow, name)) && r.Caller.May[caller.Read].Opens(name)
 	})
 	return query, err
 }

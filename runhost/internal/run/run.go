@@ -8,6 +8,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/service"
+	"jr2.local/runhost/internal/assembly"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
@@ -23,7 +24,8 @@ type Runs struct {
 func Mount(s *service.Service, w *step.Writer) Runs {
 	runs := Runs{w, watchEnds(s, w.Store)}
 	w.Ended = runs.ends.ended
-	s.Handle(api.StartRun, runs.start)
+	s.Handle(api.StartRun, func(w http.ResponseWriter, r *service.Request) error { return runs.start(w, r, r.Var("workflow")) })
+	s.Handle(api.StartChart, func(w http.ResponseWriter, r *service.Request) error { return runs.start(w, r, assembly.ChartName(r)) })
 	service.HandleJSON(s, api.CancelRun, runs.cancel)
 	service.HandleJSON(s, api.GetRun, runs.show)
 	service.HandleJSON(s, api.GetRunMachine, runs.showMachine)
@@ -55,25 +57,6 @@ func (rs Runs) expire(ctx context.Context, page int64) (deleted int64, err error
 		return 0, err
 	}
 	return deleted, nil
-}
-
-func (rs Runs) start(w http.ResponseWriter, r *service.Request) error {
-	input, key, err := step.ReadRequest(r)
-	if err != nil {
-		return err
-	}
-	started, err := rs.Start(r.Context(), step.Start{
-		Workflow: r.Var("workflow"), Input: input, Key: key, By: api.Starter{Kind: "caller", Record: r.Caller.Record},
-	})
-	if err != nil {
-		return err
-	}
-	status := http.StatusCreated
-	if started.Existing {
-		status = http.StatusOK
-	}
-	w.Header().Set("Location", api.GetRun.URL(started.RunID))
-	return service.WriteJSON(w, status, started)
 }
 
 func (rs Runs) cancel(r *service.Request) (api.Moved, error) {

@@ -30,11 +30,14 @@ func (rs Runs) show(r *service.Request) (status api.RunStatus, err error) {
 	if err != nil {
 		return status, err
 	}
-	status.Observation = run.Standing().Observation(run.ID, run.Workflow)
+	if status.Observation, err = rs.Observe(r.Context(), run); err != nil {
+		return status, err
+	}
 	if r.Caller.May[caller.Answer].Opens(run.Workflow) {
 		status.Gates = gate.Answerable(run, r.Caller, rs.Store.Now())
 	}
 	if r.Caller.May[caller.Read].Opens(run.Workflow) {
+		status.DispatchedBy = run.Origin.DispatchedBy
 		status.Detail, err = rs.Detail(r.Context(), run)
 	}
 	return status, err
@@ -45,7 +48,8 @@ func (rs Runs) Detail(ctx context.Context, run *step.Run) (*api.Detail, error) {
 	detail := &api.Detail{
 		InstanceID: run.Info.ID, Assembly: run.Assembly, Context: step.JSON(run.State.View(run.Machine).Context),
 		Fault: run.State.Fault, Reason: string(run.Reason),
-		StartedAt: run.StartedAt.UTC(), EndedAt: endedAt(run.EndedAt), StartedBy: run.Starter, Labels: run.State.Labels(),
+		StartedAt: run.StartedAt.UTC(), EndedAt: endedAt(run.EndedAt), Labels: run.State.Labels(),
+		StartedBy: run.Origin.Starter, ResumedBy: run.Origin.ResumedBy,
 	}
 	if run.State.Output != nil {
 		detail.Output = step.JSON(run.State.Output)
@@ -60,6 +64,9 @@ func (rs Runs) Detail(ctx context.Context, run *step.Run) (*api.Detail, error) {
 		return nil, err
 	}
 	if detail.Answers, err = rs.answers(ctx, run); err != nil {
+		return nil, err
+	}
+	if err := rs.describeParts(ctx, run, detail); err != nil {
 		return nil, err
 	}
 	return detail, turn.Describe(ctx, rs.Store, run, detail)
@@ -109,7 +116,7 @@ func (rs Runs) showMachine(r *service.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return def.Describe(run.Workflow, m), nil
+	return def.DescribeBound(run.Workflow, m, run.State.Charts()), nil
 }
 
 // Live returns the states of a Workflow's newest live runs.

@@ -15,6 +15,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/machine"
 	"jr2.local/machine/slot/agent"
+	"jr2.local/machine/slot/dispatch"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/runhost/internal/audit"
 	"jr2.local/runhost/internal/store"
@@ -39,6 +40,7 @@ type Draft struct {
 	wasEnding bool   // whether it was cleaning up then
 	deadline  time.Time
 	opened    []machine.Invocation
+	toStart   []machine.Invocation // dispatches within the Instance
 	toWake    []string
 	told      int
 	retrying  bool
@@ -123,6 +125,8 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 			record.Gates = append(record.Gates, api.GateMark{Opening: stopped.ID, Gate: stopped.Address, Name: opening.Name, Stage: api.StageClosed})
 		} else if _, ok := agent.Of(stopped); ok {
 			d.change.Dropped = append(d.change.Dropped, d.writer.Turns.Row(stopped.ID))
+		} else if _, ok := dispatch.Of(stopped); ok && !d.ended(stopped.ID) {
+			record.Effects = append(record.Effects, d.stopDispatch(stopped))
 		} else if !d.ended(stopped.ID) { // A defect stops even the Effect whose outcome caused it.
 			record.Effects = append(record.Effects, d.stop(stopped))
 		}
@@ -134,6 +138,8 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 		} else if turn, ok := agent.Of(started); ok {
 			d.beginTurn(started, turn)
 			record.Turns = append(record.Turns, turn.Agent)
+		} else if call, ok := dispatch.Of(started); ok {
+			record.Effects = append(record.Effects, d.beginDispatch(started, call))
 		} else {
 			record.Effects = append(record.Effects, d.intend(started))
 		}
@@ -143,7 +149,7 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 
 	event := map[string]any{"type": record.Type}
 	maps.Copy(event, move.Fields)
-	payload := Payload{Event: JSON(event)}
+	payload := Payload{Event: JSON(event), Items: d.shelve(todo.Items)}
 	for _, emitted := range todo.Emitted {
 		record.Emitted = append(record.Emitted, fmt.Sprint(emitted["type"]))
 		payload.Emitted = append(payload.Emitted, JSON(emitted))
@@ -192,6 +198,8 @@ func (d *Draft) seal() (err error) {
 	}
 
 	d.wakeTurns()
+	d.wakeWaiters()
+	d.wakePools()
 
 	// A run has one work row, for its earliest timer. The snapshot holds the rest.
 	fired := slices.ContainsFunc(d.change.Steps, func(s db.Step) bool { return s.Cause == api.CauseTimer })

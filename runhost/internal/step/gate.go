@@ -9,6 +9,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
 	"jr2.local/machine"
+	"jr2.local/machine/def"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/runhost/internal/store/db"
 )
@@ -66,8 +67,8 @@ func (d *Draft) Took(origin uuid.UUID) bool {
 	return slices.Contains(d.change.Takes, db.Take{RunID: d.ID, Origin: origin})
 }
 
-// ListenerID names a Gate slot in the index of open Gates.
-func ListenerID(workflow, slot string) string { return workflow + "/" + slot }
+// ListenerID names a Gate slot in the index of open Gates. A named Chart's are its wrapper's.
+func ListenerID(workflow, slot string) string { return def.Wrapper(workflow) + "/" + slot }
 
 // KeyDigest is how that index holds a Gate's key, which may be any text of any length.
 func KeyDigest(key string) []byte {

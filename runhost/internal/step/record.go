@@ -25,6 +25,8 @@ type Record struct {
 	Message string `json:"message,omitempty"`
 	// GateName is what scopes call the Gate whose address is Gate.
 	GateName string `json:"gateName,omitempty"`
+	// HandedOverTo is the run that follows a standing Pool's.
+	HandedOverTo string `json:"handedOverTo,omitempty"`
 
 	Status   string          `json:"status"`
 	Ending   string          `json:"ending,omitempty"`
@@ -43,6 +45,7 @@ type Record struct {
 type Payload struct {
 	Event   json.RawMessage   `json:"event"`
 	Emitted []json.RawMessage `json:"emitted,omitempty"`
+	Items   []api.ItemMark    `json:"items,omitempty"`
 }
 
 // DecodeRecord reads a stored Record.

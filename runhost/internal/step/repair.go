@@ -7,12 +7,15 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/caller"
 	"jr2.local/machine"
+	"jr2.local/machine/def"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/runhost/internal/assembly"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 )
+
+var errStanding = api.Errorf(http.StatusConflict, "a standing Pool hands its items over to a new run by itself, so no run of it is repaired")
 
 // CancelMove returns the Move of a Caller's cancel.
 func CancelMove(by caller.Record, force bool) Move {
@@ -28,9 +31,12 @@ func CancelMove(by caller.Record, force bool) Move {
 
 // Fit returns the run's snapshot as one of another Assembly, or a 409 that says why it does not fit.
 func (r *Run) Fit(to *assembly.Assembly, st *store.Store) (*machine.Snapshot, error) {
-	m, ok := to.Workflows[r.Workflow]
+	m, ok := to.Workflows[def.Wrapper(r.Workflow)]
 	if !ok {
 		return nil, api.Errorf(http.StatusConflict, "the current Assembly has no Workflow %q", r.Workflow)
+	}
+	if r.IsStanding() || to.Standing(r.Workflow) != nil {
+		return nil, errStanding
 	}
 	next, err := machine.Migrate(r.Machine, m, r.Info, r.State, r.StartedAt, st.Now())
 	if err != nil {
@@ -59,13 +65,16 @@ func (d *Draft) Migrate(ctx context.Context, to *assembly.Assembly, by caller.Re
 
 // Retry gives an error run its failed event again, under its own Assembly or the current one.
 func (d *Draft) Retry(ctx context.Context, under *assembly.Assembly, by caller.Record) (err error) {
+	if d.IsStanding() {
+		return errStanding
+	}
 	good := d.State
 	if under.Hash != d.Assembly {
 		if good, err = d.Fit(under, d.writer.Store); err != nil {
 			return err
 		}
 	}
-	m := under.Workflows[d.Workflow]
+	m := under.Workflows[def.Wrapper(d.Workflow)]
 	neverSent, err := d.writer.Store.EffectsNeverSent(ctx, effectIDs(good.Stopped(m)))
 	if err != nil {
 		return err
@@ -105,7 +114,7 @@ func (d *Draft) moveTo(to *assembly.Assembly, underWay []string) {
 	d.Add(store.Statement((*db.Queries).MoveRun, db.MoveRunParams{
 		RunID: d.ID, Seq: d.Version + 1, Was: d.Assembly, Effects: underWay, Assembly: to.Hash,
 	}))
-	d.Assembly, d.Machine = to.Hash, to.Workflows[d.Workflow]
+	d.Assembly, d.Machine = to.Hash, to.Workflows[def.Wrapper(d.Workflow)]
 }
 
 // rekey brings the index and the looks in line with a Gate's new slot.

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/google/uuid"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
 	"jr2.local/kit/service"
 	"jr2.local/machine"
 	"jr2.local/machine/def"
@@ -23,7 +25,14 @@ type Run struct {
 	Machine *def.Machine
 	State   *machine.Snapshot
 	Info    machine.Run
-	Starter api.Starter
+	Origin  Origin
+}
+
+// Origin is what started a run. It is stored as JSON.
+type Origin struct {
+	api.Starter
+	DispatchedBy *api.DispatchedBy `json:"dispatchedBy,omitempty"`
+	ResumedBy    *caller.Record    `json:"resumedBy,omitempty"`
 }
 
 // Load reads a run, or returns a 404.
@@ -35,6 +44,15 @@ func (w *Writer) Load(ctx context.Context, id uuid.UUID) (*Run, error) {
 		return nil, err
 	}
 	return w.open(ctx, row)
+}
+
+// LoadKept is Load with nil for a run that does not exist.
+func (w *Writer) LoadKept(ctx context.Context, id uuid.UUID) (*Run, error) {
+	run, err := w.Load(ctx, id)
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusNotFound {
+		return nil, nil
+	}
+	return run, err
 }
 
 // Addressed loads the run in a request's path, if the route's rule admits the Caller to it.
@@ -70,8 +88,8 @@ func (w *Writer) open(ctx context.Context, row db.Run) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{Run: row, Machine: held.Workflows[row.Workflow]}
-	if err := json.Unmarshal(row.StartedBy, &run.Starter); err != nil {
+	run := &Run{Run: row, Machine: held.Workflows[def.Wrapper(row.Workflow)]}
+	if err := json.Unmarshal(row.StartedBy, &run.Origin); err != nil {
 		return nil, fmt.Errorf("read who started run %s: %w", row.ID, err)
 	}
 	run.State, err = machine.DecodeSnapshot(row.Snapshot)
@@ -86,8 +104,16 @@ func (w *Writer) open(ctx context.Context, row db.Run) (*Run, error) {
 
 func (w *Writer) info(r *Run) machine.Run {
 	id := r.ID.String()
-	startedBy := Sender(r.Starter.Record)
-	startedBy["kind"] = r.Starter.Kind
+	by := r.Origin.Starter
+	startedBy := Sender(by.Record)
+	for name, text := range map[string]string{"kind": by.Kind, "run": by.Run, "slot": by.Slot, "why": by.Why} {
+		if text != "" {
+			startedBy[name] = text
+		}
+	}
+	if !by.Tick.IsZero() {
+		startedBy["tick"] = by.Tick.Format(time.RFC3339)
+	}
 	return machine.Run{ID: id, Workflow: r.Workflow, URL: w.RunURL(id), GatesURL: w.Settings.Get().URL + api.OpeningPage(""), StartedBy: startedBy}
 }
 

@@ -72,7 +72,7 @@ func (l Line) busy(why string) error {
 }
 
 func (r *Run) lineDigest() []byte {
-	digest := sha256.Sum256([]byte(r.Workflow + "\x00" + r.State.ConcurrencyKey()))
+	digest := sha256.Sum256([]byte(def.Wrapper(r.Workflow) + "\x00" + r.State.ConcurrencyKey()))
 	return digest[:]
 }
 
@@ -89,7 +89,7 @@ func (w *Writer) Limit(ctx context.Context, workflow string, own int64) (int64, 
 	if err != nil {
 		return 0, err
 	}
-	if m := current.Workflows[workflow]; m != nil && m.Concurrency != nil {
+	if m := current.Workflows[def.Wrapper(workflow)]; m != nil && m.Concurrency != nil {
 		return int64(m.Concurrency.Limit), nil
 	}
 	return own, nil

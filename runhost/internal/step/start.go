@@ -1,12 +1,14 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/caller"
 	"jr2.local/kit/service"
 	"jr2.local/machine"
 	"jr2.local/runhost/internal/assembly"
@@ -18,11 +20,18 @@ import (
 type Start struct {
 	Workflow string
 	Input    any
-	By       api.Starter
+	By       Origin
 	// Key's ID becomes the run's, so the runs table itself refuses a second start under one key.
 	Key Key
 	// Delivery is the id of the delivery whose trigger starts the run.
 	Delivery string
+	// Standing lets the run be a standing Pool's, and DropHeld notes that it empties the hold.
+	Standing, DropHeld bool
+}
+
+// ByCaller returns the Origin of a run that a Caller starts.
+func ByCaller(who caller.Record) Origin {
+	return Origin{Starter: api.Starter{Kind: api.ByCaller, Record: who}}
 }
 
 // Start commits a run's first step under the current Assembly. If an earlier request with the
@@ -76,8 +85,15 @@ func (w *Writer) startUnder(ctx context.Context, a *assembly.Assembly, start Sta
 
 // Begin returns the draft of a run's first step. Its commit fails unless a is still current.
 func (w *Writer) Begin(ctx context.Context, a *assembly.Assembly, start Start) (_ *Draft, err error) {
-	run := &Run{Run: db.Run{ID: start.Key.ID, Workflow: start.Workflow, Assembly: a.Hash}, Starter: start.By}
+	run := &Run{Run: db.Run{ID: start.Key.ID, Workflow: start.Workflow, Assembly: a.Hash}, Origin: start.By}
 	if run.Machine, err = a.Workflow(start.Workflow); err != nil {
+		return nil, err
+	}
+	if run.IsStanding() && !start.Standing {
+		return nil, api.Errorf(http.StatusConflict, "%s is a standing Pool, whose one run jr2 starts", start.Workflow)
+	}
+	input, err := w.Catalog.Admit(ctx, a, start.Workflow, start.Input)
+	if err != nil {
 		return nil, err
 	}
 	if run.StartedBy, err = json.Marshal(start.By); err != nil {
@@ -87,7 +103,7 @@ func (w *Writer) Begin(ctx context.Context, a *assembly.Assembly, start Start) (
 
 	d := w.newDraft(ctx, run)
 	d.Key, d.Trace, d.StartedAt = start.Key, d.trace, d.Now
-	if d.State, err = machine.Enqueue(d.Machine, d.Info, start.Input, d.Now); err != nil {
+	if d.State, err = machine.Enqueue(d.Machine, d.Info, input, d.Now); err != nil {
 		return nil, api.Errorf(http.StatusBadRequest, "%v", err)
 	}
 	first, todo, err := d.arrive(ctx)
@@ -96,7 +112,7 @@ func (w *Writer) Begin(ctx context.Context, a *assembly.Assembly, start Start) (
 	}
 	return d, d.take(Move{
 		Cause: api.CauseStart, Fields: map[string]any{"input": start.Input},
-		Record: Record{Type: "start", Sender: &start.By.Record, Delivery: start.Delivery},
-		Audit:  api.AuditEntry{Act: api.ActStart, Payload: JSON(start.Input)},
+		Record: Record{Type: "start", Sender: cmp.Or(start.By.ResumedBy, &start.By.Record), Delivery: start.Delivery},
+		Audit:  api.AuditEntry{Act: api.ActStart, Payload: JSON(start.Input), DropHeld: start.DropHeld},
 	}, first, todo)
 }

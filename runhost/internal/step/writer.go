@@ -51,6 +51,8 @@ type Writer struct {
 	Turns    *work.Queue
 	Looks    *work.Queue
 	Lines    *work.Queue
+	// A row of Dispatches is named after its invocation, and one of Pools after its run or standing Workflow.
+	Dispatches, Pools *work.Queue
 	// Opened may step a draft further before it commits, for the Gates that it has opened.
 	Opened func(context.Context, *Draft) error
 	// Send begins an Effect whose intent this replica has just committed.
@@ -172,11 +174,13 @@ func (w *Writer) Find(ctx context.Context, run uuid.UUID, key Key) (record Recor
 	return record, true, err
 }
 
-// Commit writes the drafts and others in one transaction, and then begins the work that they call for.
-// The caller holds the runs' locks.
+// Commit writes the drafts, the runs that they dispatch and others in one transaction, and then begins
+// the work that they call for. The caller holds the runs' locks.
 func (w *Writer) Commit(ctx context.Context, others store.Change, drafts ...*Draft) error {
-	for _, d := range drafts {
-		if err := w.Opened(ctx, d); err != nil {
+	all := &company{drafts: slices.Clip(drafts)}
+	for i := 0; i < len(all.drafts); i++ {
+		d := all.drafts[i]
+		if err := all.carryOn(ctx, d); err != nil {
 			return err
 		}
 		if err := d.followStatus(ctx); err != nil {
@@ -195,9 +199,14 @@ func (w *Writer) Commit(ctx context.Context, others store.Change, drafts ...*Dra
 		}
 		return err
 	}
-	for _, d := range drafts {
+	for _, d := range all.drafts {
 		if d.Stepped() {
 			w.committed(ctx, d)
+		}
+	}
+	for _, row := range slices.Concat(others.Scheduled, others.Woken, others.Expected) {
+		for _, queue := range []*work.Queue{w.Timers, w.Effects, w.Looks, w.Lines, w.Turns, w.Dispatches, w.Pools} {
+			queue.Expect(row)
 		}
 	}
 	return nil
@@ -209,11 +218,6 @@ func (w *Writer) committed(ctx context.Context, d *Draft) {
 		if i := slices.IndexFunc(d.change.Intents, func(e db.Effect) bool { return e.ID == task.ID }); i >= 0 && task.Lease != 0 {
 			intent := d.change.Intents[i]
 			w.Effects.Begin(ctx, task, func(ctx context.Context, l work.Lease) error { return w.Send(ctx, l, intent) })
-		}
-	}
-	for _, row := range slices.Concat(d.change.Scheduled, d.change.Woken) {
-		for _, queue := range []*work.Queue{w.Timers, w.Effects, w.Looks, w.Lines, w.Turns} {
-			queue.Expect(row)
 		}
 	}
 	w.Wake(d.Workflow, d.ID)

@@ -20,6 +20,8 @@ type Change struct {
 	Closed []string
 
 	Scheduled, Woken, Dropped []db.Work
+	// Expected is the work that its statements make due, for this replica to look for at once.
+	Expected []db.Work
 
 	// Ended needs only each Effect's ID, State and Outcome.
 	Intents, Ended []db.Effect
@@ -38,9 +40,20 @@ type Change struct {
 
 // Statement returns the Change of one :exec query.
 func Statement[P any](query func(*db.Queries, context.Context, P) error, params P) Change {
-	return Change{statements: []func(context.Context, *db.Queries) error{
-		func(ctx context.Context, q *db.Queries) error { return query(q, ctx, params) },
-	}}
+	return Statements(func(ctx context.Context, q *db.Queries) error { return query(q, ctx, params) })
+}
+
+// Statements returns the Change of the :exec queries that run makes. They cannot fail before the commit is sent.
+func Statements(run func(context.Context, *db.Queries) error) Change {
+	return Change{statements: []func(context.Context, *db.Queries) error{run}}
+}
+
+// Rouse returns the Change that takes a work row from whoever holds it, and has it due as given.
+// Unlike with Scheduled, several changes in one commit may name the same row.
+func Rouse(row db.Work) Change {
+	change := Statement((*db.Queries).ScheduleWork, workColumns([]db.Work{row}))
+	change.Expected = []db.Work{row}
+	return change
 }
 
 // Premise is [Statement] for a query that runs before anything is written, and may fail the commit.
@@ -57,6 +70,7 @@ func (c *Change) Add(other Change) {
 	c.Closed = append(c.Closed, other.Closed...)
 	c.Scheduled = append(c.Scheduled, other.Scheduled...)
 	c.Woken = append(c.Woken, other.Woken...)
+	c.Expected = append(c.Expected, other.Expected...)
 	c.Dropped = append(c.Dropped, other.Dropped...)
 	c.Intents = append(c.Intents, other.Intents...)
 	c.Ended = append(c.Ended, other.Ended...)

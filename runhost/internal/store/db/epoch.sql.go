@@ -18,12 +18,14 @@ doubted AS (
     UPDATE effects SET request = '', boot = '', may_have_run = true
     WHERE effects.id = ANY(ARRAY(SELECT taken.id FROM taken)) RETURNING 1
 ),
-turns AS (UPDATE work SET lease = 0 WHERE kind = 'turn')
+turns AS (UPDATE work SET lease = 0 WHERE kind = 'turn'),
+ticks AS (UPDATE schedules SET through = now())
 INSERT INTO epochs (n, name, in_doubt, written_to)
 SELECT (SELECT max(e.n) + 1 FROM epochs e), $1::text, (SELECT count(*) FROM doubted), 'epochs'::regclass
 `
 
 // Takes each open Effect from whoever holds it, and empties its request so that it can never be sent.
+// A tick after the backup may have had its run.
 func (q *Queries) BeginEpoch(ctx context.Context, name string, lane string) error {
 	_, err := q.db.Exec(ctx, beginEpoch, name, lane)
 	return err

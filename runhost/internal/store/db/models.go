@@ -27,6 +27,11 @@ type Audit struct {
 	Payload  []byte
 }
 
+type Chart struct {
+	Name string
+	Body []byte
+}
+
 type Conversation struct {
 	ID        string
 	RunID     uuid.UUID
@@ -57,6 +62,18 @@ type Delivery struct {
 	Detail     []byte
 	Outcome    []byte
 	Payload    []byte
+}
+
+type Dispatch struct {
+	ID       string
+	RunID    uuid.UUID
+	Slot     string
+	At       time.Time
+	Trace    string
+	Target   string
+	Sent     bool
+	Callee   uuid.UUID
+	Existing bool
 }
 
 type Doubt struct {
@@ -127,6 +144,18 @@ type Instance struct {
 	Assembly  string
 }
 
+type Item struct {
+	Pool    string
+	ID      string
+	State   int64
+	Place   int64
+	RunID   uuid.UUID
+	Origin  uuid.UUID
+	Arrival []byte
+	Reason  []byte
+	Value   []byte
+}
+
 type Label struct {
 	RunID     uuid.UUID
 	Label     []byte
@@ -171,6 +200,14 @@ type Move struct {
 	Effects  []string
 }
 
+type Pool struct {
+	Workflow string
+	RunID    uuid.UUID
+	Paused   string
+	Streak   int64
+	Rereads  int64
+}
+
 type Purged struct {
 	RunID   uuid.UUID
 	EndedAt time.Time
@@ -196,6 +233,15 @@ type Run struct {
 	Trace     string
 	Reason    []byte
 	Snapshot  []byte
+}
+
+type Schedule struct {
+	Name    string
+	Line    string
+	Through time.Time
+	Last    string
+	RunID   uuid.UUID
+	Missed  int64
 }
 
 type Slot struct {

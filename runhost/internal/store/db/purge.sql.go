@@ -75,10 +75,11 @@ filed AS MATERIALIZED (
 ),
 undecided AS MATERIALIZED (
     SELECT l.listener, oldest.started_at FROM (SELECT DISTINCT filed.listener FROM filed WHERE filed.unread) l
+    JOIN (SELECT unnest($2::text[]) AS name) w ON split_part(w.name, '/', 1) = split_part(l.listener, '/', 1)
     CROSS JOIN (VALUES ('queued'), ('active')) live (status)
     CROSS JOIN LATERAL (
         SELECT r.started_at FROM runs r
-        WHERE r.workflow = split_part(l.listener, '/', 1) AND r.status = live.status
+        WHERE r.workflow = w.name AND r.status = live.status
           AND (SELECT true FROM mailboxes b WHERE b.run_id = r.id AND b.listener = l.listener LIMIT 1) IS NULL
         ORDER BY r.started_at LIMIT 1
     ) oldest
@@ -88,7 +89,7 @@ kept AS MATERIALIZED (
     UNION
     SELECT filed.origin FROM filed
     WHERE filed.unread AND EXISTS (
-        SELECT 1 FROM undecided u WHERE u.listener = filed.listener AND u.started_at <= filed.at + $2::interval
+        SELECT 1 FROM undecided u WHERE u.listener = filed.listener AND u.started_at <= filed.at + $3::interval
     ) OR (
         SELECT true FROM mailboxes b
         WHERE b.key = filed.key AND b.listener = filed.listener AND b.since <= filed.at
@@ -99,7 +100,7 @@ kept AS MATERIALIZED (
 ),
 free AS MATERIALIZED (SELECT lines.id, lines.at, lines.delivery FROM lines WHERE lines.origin NOT IN (SELECT kept.origin FROM kept)),
 emptied AS (
-    UPDATE deliveries SET payload = '', outcome = $3, detail = 'its content was purged'
+    UPDATE deliveries SET payload = '', outcome = $4, detail = 'its content was purged'
     WHERE deliveries.id = ANY(ARRAY(SELECT free.id FROM free))
 ),
 unfiled AS (DELETE FROM mail WHERE mail.delivery = ANY(ARRAY(SELECT free.id FROM free))),
@@ -117,9 +118,10 @@ SELECT count(*) FROM kept
 `
 
 type EraseDeliveriesParams struct {
-	RunID   []uuid.UUID
-	Grace   time.Duration
-	Outcome []byte
+	RunID     []uuid.UUID
+	Workflows []string
+	Grace     time.Duration
+	Outcome   []byte
 }
 
 // Erases those of some purged runs' deliveries that no live run may still take, and counts the rest.
@@ -127,7 +129,12 @@ type EraseDeliveriesParams struct {
 // The oldest live run that has yet to open each slot, and so may turn out to have any key.
 // Where another Workflow's trigger refused the delivery, the entry names no run and may quote it.
 func (q *Queries) EraseDeliveries(ctx context.Context, arg EraseDeliveriesParams) (int64, error) {
-	row := q.db.QueryRow(ctx, eraseDeliveries, arg.RunID, arg.Grace, arg.Outcome)
+	row := q.db.QueryRow(ctx, eraseDeliveries,
+		arg.RunID,
+		arg.Workflows,
+		arg.Grace,
+		arg.Outcome,
+	)
 	var count int64
 	err := row.Scan(&count)
 	return count, err

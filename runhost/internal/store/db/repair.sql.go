@@ -60,9 +60,10 @@ func (q *Queries) ListMoves(ctx context.Context, runID uuid.UUID) ([]ListMovesRo
 }
 
 const liveRunsAfter = `-- name: LiveRunsAfter :many
-SELECT r.id, r.assembly, r.started_at FROM (VALUES ('queued'), ('active')) live (status) CROSS JOIN LATERAL (
+SELECT r.id, r.assembly, r.started_at FROM (SELECT unnest($1::text[]) AS name) w
+CROSS JOIN (VALUES ('queued'), ('active')) live (status) CROSS JOIN LATERAL (
     SELECT id, assembly, started_at FROM runs
-    WHERE workflow = $1::text AND runs.status = live.status AND (started_at, id) > ($2::timestamptz, $3::uuid)
+    WHERE workflow = w.name AND runs.status = live.status AND (started_at, id) > ($2::timestamptz, $3::uuid)
     ORDER BY started_at, id
     LIMIT $4::bigint
 ) r
@@ -71,10 +72,10 @@ LIMIT $4::bigint
 `
 
 type LiveRunsAfterParams struct {
-	Workflow string
-	AfterAt  time.Time
-	AfterID  uuid.UUID
-	Page     int64
+	Workflows []string
+	AfterAt   time.Time
+	AfterID   uuid.UUID
+	Page      int64
 }
 
 type LiveRunsAfterRow struct {
@@ -85,7 +86,7 @@ type LiveRunsAfterRow struct {
 
 func (q *Queries) LiveRunsAfter(ctx context.Context, arg LiveRunsAfterParams) ([]LiveRunsAfterRow, error) {
 	rows, err := q.db.Query(ctx, liveRunsAfter,
-		arg.Workflow,
+		arg.Workflows,
 		arg.AfterAt,
 		arg.AfterID,
 		arg.Page,

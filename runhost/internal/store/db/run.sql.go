@@ -20,6 +20,8 @@ old_turns AS (DELETE FROM turns WHERE run_id IN (SELECT id FROM old)),
 old_messages AS (DELETE FROM messages WHERE run_id IN (SELECT id FROM old)),
 old_conversations AS (DELETE FROM conversations WHERE run_id IN (SELECT id FROM old) RETURNING conversations.id),
 old_entries AS (DELETE FROM entries WHERE conversation IN (SELECT id FROM old_conversations)),
+old_dispatches AS (DELETE FROM dispatches WHERE run_id IN (SELECT id FROM old)),
+old_items AS (DELETE FROM items WHERE run_id IN (SELECT id FROM old WHERE id <> '00000000-0000-0000-0000-000000000000')),
 old_mentions AS (DELETE FROM mentions WHERE run_id IN (SELECT id FROM old)),
 old_mailboxes AS (DELETE FROM mailboxes WHERE run_id IN (SELECT id FROM old))
 DELETE FROM runs WHERE id IN (SELECT id FROM old)

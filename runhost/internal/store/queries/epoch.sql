@@ -19,7 +19,9 @@ doubted AS (
     UPDATE effects SET request = '', boot = '', may_have_run = true
     WHERE effects.id = ANY(ARRAY(SELECT taken.id FROM taken)) RETURNING 1
 ),
-turns AS (UPDATE work SET lease = 0 WHERE kind = 'turn')
+turns AS (UPDATE work SET lease = 0 WHERE kind = 'turn'),
+-- A tick after the backup may have had its run.
+ticks AS (UPDATE schedules SET through = now())
 INSERT INTO epochs (n, name, in_doubt, written_to)
 SELECT (SELECT max(e.n) + 1 FROM epochs e), @name::text, (SELECT count(*) FROM doubted), 'epochs'::regclass;
 

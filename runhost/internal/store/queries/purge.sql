@@ -66,10 +66,11 @@ filed AS MATERIALIZED (
 -- The oldest live run that has yet to open each slot, and so may turn out to have any key.
 undecided AS MATERIALIZED (
     SELECT l.listener, oldest.started_at FROM (SELECT DISTINCT filed.listener FROM filed WHERE filed.unread) l
+    JOIN (SELECT unnest(@workflows::text[]) AS name) w ON split_part(w.name, '/', 1) = split_part(l.listener, '/', 1)
     CROSS JOIN (VALUES ('queued'), ('active')) live (status)
     CROSS JOIN LATERAL (
         SELECT r.started_at FROM runs r
-        WHERE r.workflow = split_part(l.listener, '/', 1) AND r.status = live.status
+        WHERE r.workflow = w.name AND r.status = live.status
           AND (SELECT true FROM mailboxes b WHERE b.run_id = r.id AND b.listener = l.listener LIMIT 1) IS NULL
         ORDER BY r.started_at LIMIT 1
     ) oldest

@@ -10,9 +10,10 @@ UPDATE gates SET listener = @listener, key = @key WHERE opening = @opening;
 SELECT seq, assembly FROM moves WHERE run_id = @run_id ORDER BY seq;
 
 -- name: LiveRunsAfter :many
-SELECT r.id, r.assembly, r.started_at FROM (VALUES ('queued'), ('active')) live (status) CROSS JOIN LATERAL (
+SELECT r.id, r.assembly, r.started_at FROM (SELECT unnest(@workflows::text[]) AS name) w
+CROSS JOIN (VALUES ('queued'), ('active')) live (status) CROSS JOIN LATERAL (
     SELECT id, assembly, started_at FROM runs
-    WHERE workflow = @workflow::text AND runs.status = live.status AND (started_at, id) > (@after_at::timestamptz, @after_id::uuid)
+    WHERE workflow = w.name AND runs.status = live.status AND (started_at, id) > (@after_at::timestamptz, @after_id::uuid)
     ORDER BY started_at, id
     LIMIT @page::bigint
 ) r

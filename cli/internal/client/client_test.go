@@ -46,7 +46,7 @@ func TestStartGivesUpInDoubtWhenPatienceEnds(t *testing.T) {
 			return http.StatusServiceUnavailable, strings.NewReader(`{"error":"down"}`)
 		})
 		began := time.Now()
-		_, err := c.Start(t.Context(), "release", []byte("{}"), "k")
+		_, err := c.Start(t.Context(), "release", []byte("{}"), false, "k")
 		if !InDoubt(err) || err.Error() != "down" {
 			t.Errorf("Start() error = %v, want the server's, in doubt", err)
 		}
@@ -69,7 +69,7 @@ func TestUnansweredTryIsRepeated(t *testing.T) {
 			}
 			return http.StatusOK, strings.NewReader(`{"runId":"r","existing":true}`)
 		})
-		if started, err := c.Start(t.Context(), "release", []byte("{}"), "k"); err != nil || started.Value.RunID != "r" {
+		if started, err := c.Start(t.Context(), "release", []byte("{}"), false, "k"); err != nil || started.Value.RunID != "r" {
 			t.Errorf("Start() = %+v, %v, want run r", started.Value, err)
 		}
 	})
@@ -122,7 +122,7 @@ func TestNoConnectionFailsAtOnceAndLeavesNoDoubt(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.OnOutage = func(err error) { t.Errorf("tried again after %v", err) }
-	if _, err := c.Start(t.Context(), "release", []byte("{}"), "k"); !errors.Is(err, ErrUnreachable) || InDoubt(err) {
+	if _, err := c.Start(t.Context(), "release", []byte("{}"), false, "k"); !errors.Is(err, ErrUnreachable) || InDoubt(err) {
 		t.Errorf("Start() error = %v, want ErrUnreachable and no doubt", err)
 	}
 }

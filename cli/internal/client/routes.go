@@ -144,9 +144,13 @@ func (c *Client) Resolve(ctx context.Context, prefix string) (string, error) {
 	return "", fmt.Errorf("several runs start with %q:\n  %s", prefix, strings.Join(found.RunIDs, "\n  "))
 }
 
-// Start starts a run, once for each key.
-func (c *Client) Start(ctx context.Context, workflow string, input json.RawMessage, key string) (Reply[api.Started], error) {
-	return call[api.Started](ctx, c, request{route: api.StartRun, vars: []string{workflow}, body: input, key: key})
+// Start starts a run, once for each key. dropHeld is for a standing Pool.
+func (c *Client) Start(ctx context.Context, workflow string, input json.RawMessage, dropHeld bool, key string) (Reply[api.Started], error) {
+	r := request{route: api.StartRun, vars: []string{workflow}, body: input, key: key}
+	if dropHeld {
+		r.query = url.Values{"drop-held": {"true"}}
+	}
+	return call[api.Started](ctx, c, r)
 }
 
 // Answer is an event for a Gate.

@@ -14,9 +14,9 @@ import (
 
 type runVerb struct {
 	remote
-	input  inputFlag
-	key    onceKey
-	detach bool
+	input            inputFlag
+	key              onceKey
+	detach, dropHeld bool
 }
 
 func newRun() *cobra.Command {
@@ -26,7 +26,8 @@ func newRun() *cobra.Command {
 		Short: "Start a run, and follow it to its end",
 		Long: `Start a run, show its timeline on stderr, and print its final status.
 
-The exit code is 0 only if the run ends as done. Ctrl-C detaches; the run goes on.`,
+The exit code is 0 only if the run ends as done. Ctrl-C detaches; the run goes on.
+For a standing Pool that is paused, it resumes the Pool and returns.`,
 		Example:           "  jr2 run release --input '{\"pr\": 2}'\n  jr2 run release --input @release.json --detach",
 		Args:              takes("the Workflow's name"),
 		ValidArgsFunction: firstArgument(v.completer(workflowNames)),
@@ -34,6 +35,7 @@ The exit code is 0 only if the run ends as done. Ctrl-C detaches; the run goes o
 	v.input.bind(cmd, "the run's input")
 	v.key.bind(cmd)
 	cmd.Flags().BoolVar(&v.detach, "detach", false, "print the run's id and return at once")
+	cmd.Flags().BoolVar(&v.dropHeld, "drop-held", false, "drop a paused standing Pool's held items as it resumes")
 	return v.offlineVerb(cmd, v.start)
 }
 
@@ -45,12 +47,15 @@ func (v *runVerb) start(ctx context.Context, args []string) error {
 	if err := v.connect(); err != nil {
 		return err
 	}
-	started, err := v.client.Start(ctx, args[0], input, v.key.get())
+	started, err := v.client.Start(ctx, args[0], input, v.dropHeld, v.key.get())
 	if err != nil {
 		return v.key.doubt(err)
 	}
 	run := started.Value.RunID
-	if v.detach {
+	if started.Value.Resumed {
+		v.progress.Note("%s is resumed. A standing Pool has no end to wait for.", args[0])
+	}
+	if v.detach || started.Value.Resumed {
 		return v.showID(run)
 	}
 	v.progress.Note("Run %s of %s", run, args[0])

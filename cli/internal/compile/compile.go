@@ -15,8 +15,6 @@ import (
 	"jr2.local/kit/config"
 	"jr2.local/kit/secret"
 	"jr2.local/machine/assembly"
-	"jr2.local/machine/def"
-	"jr2.local/machine/slot/gate"
 	"jr2.local/machine/source"
 )
 
@@ -54,7 +52,7 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 	}
 	var problems source.Problems
 	plan.Assembly, problems = assembly.Build(assembly.Source{
-		Files: machines, Kinds: inst.Kinds, Secrets: inst.SecretNames(), Vars: inst.Vars, Environment: inst.Environment,
+		Files: machines, Kinds: inst.Kinds, Secrets: inst.SecretNames(), Vars: inst.Vars, Environment: inst.Environment, Schedules: inst.Schedules,
 		Providers: slices.Sorted(maps.Keys(inst.Providers)), Servers: slices.Sorted(maps.Keys(inst.Servers)),
 	})
 	if inst.Unreadable {
@@ -106,37 +104,6 @@ func (p *Plan) findUses() {
 func (p *Plan) use(secret string, service api.Service, purpose string) {
 	if secret != "" {
 		p.Uses[secret] = append(p.Uses[secret], Use{service, purpose})
-	}
-}
-
-// checkScopes makes a misspelt name fail here, and not as a 403 at the first answer.
-func (p *Plan) checkScopes(problems *source.Problems) {
-	workflows := slices.Collect(maps.Keys(p.Assembly.Workflows))
-	for _, mention := range p.Config.Mentions {
-		m := p.Assembly.Workflows[mention.Workflow.Text]
-		switch {
-		case m == nil && mention.Workflow.Text == "all":
-			problems.Add(mention.Workflow.Pos, `unknown Workflow "all"`, "for every Workflow, write all with no [ ]")
-		case m == nil:
-			problems.Unknown(mention.Workflow.Pos, "Workflow", mention.Workflow.Text, workflows)
-		default:
-			p.checkGates(m, mention.Gates, problems)
-		}
-	}
-}
-
-// checkGates also keeps a name from opening a child Machine's Gate that its author did not mean.
-func (p *Plan) checkGates(m *def.Machine, names []instance.Name, problems *source.Problems) {
-	gates := gate.Names(m)
-	for _, name := range names {
-		switch machines := gates[name.Text]; {
-		case len(machines) > 1:
-			problems.Add(name.Pos, fmt.Sprintf("the Gate name %q is ambiguous in the Workflow %s: the Machines %s each have one",
-				name.Text, m.Name, strings.Join(machines, " and ")), "give each invoke an id of its own")
-		case len(machines) == 0 && (len(gates) > 0 || p.Sound()):
-			problems.Add(name.Pos, fmt.Sprintf("the Workflow %s has no Gate %q", m.Name, name.Text),
-				source.Suggest(name.Text, slices.Sorted(maps.Keys(gates))))
-		}
 	}
 }
 

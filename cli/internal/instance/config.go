@@ -53,6 +53,8 @@ type Config struct {
 	Environment string
 	// Vars is the mapping under `vars`, or nil.
 	Vars *source.Node
+	// Schedules is what stands under that key. The Assembly reads it.
+	Schedules *source.Node
 
 	// Mentions lists the Workflows and Gates that scopes name, which only the Assembly can confirm.
 	Mentions []Mention
@@ -69,7 +71,8 @@ type reader struct {
 func readConfig(root string, node *source.Node, problems *source.Problems) Config {
 	r := &reader{problems, Config{Name: DefaultName(root)}}
 	fields := r.Fields(node, "name", "vars", "secrets", "callers", "hooks", "providers", "mcp", "cors", "rateLimit", "runs", "audit", "caBundle", "observation",
-		"kitRegistry", "kubernetes")
+		"schedules", "kitRegistry", "kubernetes")
+	r.config.Schedules = fields["schedules"]
 	if name, ok := r.Text(fields["name"]); ok {
 		r.config.Name = name
 		r.checkLabel(fields["name"].Pos, name, maxInstanceName)

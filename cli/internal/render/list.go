@@ -57,6 +57,16 @@ func (p *Printer) Workflows(workflows []api.WorkflowEntry) {
 	for _, workflow := range workflows {
 		summary, _, _ := strings.Cut(workflow.Description, "\n")
 		rows = append(rows, []span{bold(workflow.Name), plain(workflow.Origin), plain(clip(summary, lineWidth))})
+		if workflow.Wrapper == nil {
+			continue
+		}
+		for _, chart := range workflow.Wrapper.Charts {
+			words := faint("Chart " + chart.Hash)
+			if chart.Unrunnable != nil {
+				words = red("unrunnable: " + clip(chart.Unrunnable[0], lineWidth))
+			}
+			rows = append(rows, []span{bold("  " + chart.Name), plain(chart.Origin), words})
+		}
 	}
 	p.table("WORKFLOW,ORIGIN,DESCRIPTION", rows)
 }
@@ -109,6 +119,8 @@ func results(outcome api.Outcome) (parts []string) {
 	for _, trigger := range outcome.Sources {
 		if trigger.Verdict == api.VerdictStarted {
 			parts = append(parts, fmt.Sprintf("started %s as %s", trigger.Workflow, trigger.Run))
+		} else if trigger.Pool != "" {
+			parts = append(parts, strings.TrimSpace(fmt.Sprintf("%s at the Pool %s %s", trigger.Verdict, trigger.Pool, trigger.Key)))
 		}
 	}
 	for _, taken := range outcome.Delivered {
@@ -184,6 +196,7 @@ func (p *Printer) Assemblies(url string, a api.Assemblies) {
 	for _, held := range a.Held {
 		p.field("Held", plain(shortHash(held.Hash)), faint(" by "+count(held.Runs, "live run")))
 	}
+	p.starts(a)
 }
 
 // Version writes this program's version, and the Instance's unless that is empty.

@@ -22,7 +22,7 @@ func (p *Printer) Run(run api.RunStatus) {
 		return
 	}
 	p.filing(run.Detail)
-	p.field("Started", plain(moment(run.StartedAt)+" by "+who(run.StartedBy.Record)))
+	p.field("Started", plain(moment(run.StartedAt)+" by "+starter(run.StartedBy)))
 	if !run.EndedAt.IsZero() {
 		ended := moment(run.EndedAt)
 		if run.CancelledBy != nil {
@@ -36,6 +36,7 @@ func (p *Printer) Run(run api.RunStatus) {
 	if run.Fault != "" {
 		p.paragraph("Fault", run.Fault, red)
 	}
+	p.family(run)
 	p.agentWork(run.Detail)
 	var output bytes.Buffer
 	onlyReason := compact(run.Output) == glance(map[string]string{"reason": run.Reason}, api.MaxBody)
@@ -85,8 +86,8 @@ func who(r caller.Record) string {
 	if r.Via == caller.ViaHook {
 		name, behalf = "Hook "+name+behalf, ""
 	}
-	if r.Via == "agent" {
-		name = "Agent " + name
+	if what := map[string]string{"agent": "Agent ", api.ByRun: "a run of ", api.WhySchedule: "the schedule ", api.ByJr2: "jr2, at a "}[r.Via]; what != "" {
+		name = what + name
 	}
 	if which := cmp.Or(namedPerson(r), strings.Trim(strings.TrimPrefix(r.Issuer, "https:"), "/")); which != "" {
 		name += " (" + which + ")"

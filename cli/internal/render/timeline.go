@@ -48,6 +48,11 @@ func (t *Timeline) Step(step api.Step) {
 	for _, mark := range step.Effects {
 		t.p.effect(mark)
 	}
+	for _, mark := range step.Items {
+		if mark.Mark == api.MarkRefused {
+			t.p.field("", yellow("  the item "+mark.Key+" got no run: "+clip(mark.Reason, lineWidth)))
+		}
+	}
 	if step.Ending != t.ending && step.Ending != "" {
 		t.p.field("", plain("  "), standing(step.Status, step.Ending))
 	}
@@ -79,6 +84,8 @@ func describe(step api.Step) (words []span, payload any) {
 		return []span{plain("Effect "), bold(strings.TrimPrefix(name, "done.")), plain(" ended")}, fields["output"]
 	case api.CauseCancel:
 		return []span{bold("cancelled")}, fields
+	case api.CausePool:
+		return []span{plain("Pool: "), bold(strings.TrimPrefix(name, "pool."))}, fields["key"]
 	case api.CauseRetry:
 		return []span{bold("retried")}, fields
 	case api.CauseMigrate:

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFile, writeFile } from 'node:fs/promises';
 import type { Page } from 'playwright-core';
-import type { Health } from '../src/api/shapes';
+import type { Assemblies, Health } from '../src/api/shapes';
 import { accessible, button, hasStatus, link, openAs, scenario, sees, state, tab } from './browser';
 import { answer, call, claim, eventually, start, status, world } from './world';
 
@@ -113,4 +113,33 @@ scenario('a long history opens at its newest steps', async (page) => {
   await sees(page, 'After step 2');
   await button(page, 'Show more of 11 earlier steps').click();
   await eventually(async () => assert.equal(await page.locator('.step').count(), 211));
+});
+
+scenario('a Pool, a Chart and the runs that they dispatch lead to one another', async (page) => {
+  const run = await start('batch%2Fboth', { names: ['<i>north', 'south'] });
+  await openAs(page, 'instance', `/console/runs/${run}`);
+  await state(page, 'running.fanning.working.asking', '.active').waitFor();
+  await tab(page, 'Pool').click();
+  await sees(page, '<i>north, south');
+  await accessible(page);
+  await tab(page, 'Dispatched').click();
+  await page.getByRole('tabpanel').getByRole('link').first().click();
+  await link(page, run.slice(0, 8)).click();
+  await link(page, 'batch/both').click();
+  await tab(page, 'Schedules').click();
+  await sees(page, 'Europe/Berlin');
+});
+
+scenario('a standing Pool is paused by a cancel, and resumed from its page', async (page) => {
+  // Another scenario's publish may hand the Pool over meanwhile.
+  await eventually(async () => {
+    const { standing } = await call<Assemblies>('/assembly');
+    await call(`/runs/${standing?.[0]?.run}/events`, { type: 'CANCEL' });
+  });
+  await openAs(page, 'instance', '/console/workflows/intake');
+  await sees(page, 'This standing Pool is paused');
+  await button(page, 'Resume').click();
+  await accessible(page);
+  await button(page, 'Resume the Pool').click();
+  await sees(page, 'This standing Pool is live');
 });

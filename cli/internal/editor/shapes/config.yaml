@@ -13,8 +13,19 @@ config:
   audit: audit -- How much of the audit log is kept.
   caBundle: text -- The path of a PEM file whose certificates every outgoing call trusts.
   observation: enum scoped open -- With open, anyone may see which states runs are in.
+  schedules: map schedule or list namedSchedule -- The cron lines that start runs, by name.
   kitRegistry: text -- Where jr2 kit push has put the services' images, such as registry.example.com/jr2.
   kubernetes: kubernetes -- How jr2 up runs the Instance.
+
+schedule: &schedule
+  workflow!: text -- The Workflow to start, or wrapper/name for a named Chart.
+  cron!: text -- Minute, hour, day, month and weekday, such as "30 6 * * mon-fri".
+  timezone: text -- An IANA name, such as Europe/Berlin. The default is UTC.
+  input: any -- The run's input.
+  overlap: enum skip queue cancel allow -- What a tick does while the last run is live.
+namedSchedule:
+  <<: *schedule
+  name: text -- The schedule's name. The default is its Workflow's.
 
 kubernetes:
   overlay: enum trial production -- With trial, Postgres and Redis run in the cluster. With production they are yours.

@@ -31,6 +31,7 @@ step:
   pick: pickStep -- Sends an Agent's pick.
   fault: faultStep -- Ends an Agent's Turn with agent.fault.
   advance: duration -- Moves the clock, and fires each timer on the way.
+  tick: tickStep -- Moves the clock to a schedule's next tick. The first starts the run.
   begin: map any -- Gives a queued run its slot. Write {}.
   cancel: cancelStep -- Cancels the run.
   defect: text -- Gives the run a defect with this reason.
@@ -49,6 +50,11 @@ deliverStep:
   id: text -- The delivery's id.
   as: who -- Who is behind the delivery.
   reply: any -- The reply that it must get.
+  verdict: enum held existing hold-full reread paused skipped -- What a Pool's Source must make of it.
+tickStep:
+  schedule!: text -- The schedule's name.
+  after: text -- The time after which to find the tick. The default is now.
+  at: text -- The time that the tick must have.
 lookStep:
   gate!: text -- The Gate's address.
   output!: map any -- The call's outcome, written as for settle.
@@ -82,8 +88,14 @@ expectation:
   gates: list text -- The addresses of all open Gates, in any order.
   requests: map map any -- What each slot's running Effect sends, key by named key.
   agents: map agentExpectation -- What each Agent is told.
+  pool: poolExpectation -- Where a Pool's items stand.
   labels: map any -- The run's labels.
   concurrencyKey: any -- The run's concurrency key.
+poolExpectation:
+  at: text -- The Pool's address, if the run has several.
+  active: list any -- The ids of the items that have a worker, in order.
+  held: list any -- The ids of those that wait, in order.
+  refused: list any -- The ids of those that got no run.
 agentExpectation:
   open: bool -- Whether the Agent is in a Turn.
   prompt: text -- Its Turn's prompt.

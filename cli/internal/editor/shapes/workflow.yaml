@@ -30,6 +30,34 @@ workflow:
   triggers: map map some trigger -- The deliveries that start a run, by Hook kind and then event key.
   labels: map any -- Values that runs can be found by, each a template over input.
   concurrency: concurrency -- How many runs may be under way at once.
+  pool: pool -- Gives each item of a Source to a worker. It stands in place of states.
+
+pool:
+  worker!: text -- A machine slot, or for a standing Pool a dispatch.
+  source!: source -- Where the items come from.
+  itemId: any -- A template over item. The default is the item itself, or its id.
+  itemInput: any -- The worker's input, as a template over item and input. The default is the item.
+  cap: int or text -- How many workers there may be at a time.
+  failures: enum fail report -- Whether a worker's Failure fails the Pool when it ends.
+  onDrained: any -- The output, as a template over status, items, failures and input.
+  standing: bool -- Whether jr2 keeps one run of this Workflow going.
+source:
+  items: any -- A list of items, as a template over input and a read's output.
+  next: any -- One item or null, as a template over input, active, settled and a read's output.
+  open: any -- How many items are left that are not ready.
+  read: text -- An http or mcp slot to ask.
+  input: any -- That slot's input, as a template over input, active and settled.
+  wake: text -- The event by which the Gate source asks for a read.
+  pollEvery: duration -- The pause between reads.
+  item: jsonSchema -- The schema of an item.
+  hooks: map map some feeder -- What deliveries do, by Hook kind and then event key.
+  hold: int -- How many pushed items may wait.
+feeder:
+  if: cel -- A condition over payload, caller, delivery and input.
+  carry: any -- The item that the delivery brings.
+  reread: bool -- Whether the delivery asks for a read.
+  skip: text -- Why the delivery is passed over.
+  reply: text -- The text for the person behind the delivery.
 
 concurrency:
   key: any -- A template over input. Runs with the same key share the limit.
@@ -82,8 +110,46 @@ slot:
   mcp: mcp -- An Effect that makes one request of an MCP server.
   agent: agent -- A model that moves the run by picking events.
   machine: child -- Another file, run as a child within the same run.
+  dispatch: dispatch -- An Effect that starts a run of a Workflow.
+  openBody: openBody -- Runs a Chart on the parts that this Machine lends.
 child:
   file!: text -- The file's path from this one.
+  customize: map map map any -- By agents, effects, gates or actors, and then by slot, the fields to bind.
+
+dispatch:
+  workflow!: text -- The Workflow, or wrapper/name for a named Chart.
+  input: jsonSchema -- The schema of the invoke's input. Within the Instance, the default is the Workflow's own.
+  key: any -- A template over input. Each key has one run.
+  wait: bool -- Whether to wait for the run's end.
+  timeout: duration -- How long to try, and to wait.
+  target: enum open or target -- Another Instance.
+target:
+  url!: text -- Its origin, such as https://jr2.example.com.
+  token!: text -- The name of the secret that holds one of its tokens.
+
+openBody:
+  lends: lends -- What a Chart may use, by name.
+  allows: allows -- What a Chart's own Agents may have.
+  ceilings!: ceilings -- The limits of one Chart.
+lends:
+  agents: list text -- Agent slots.
+  effects: list text -- Effect slots.
+  machines: list text -- Child Machines.
+  gates: list text -- Gate slots.
+  guards: list text -- Named guards.
+  actions: list text -- Named actions that only assign and emit.
+  delays: list text -- Named delays.
+  gate: bool -- Whether a Chart may invoke gate.
+  fail: bool -- Whether a Chart may invoke fail.
+allows:
+  models: list text -- The models, each as <provider>/<id>.
+  workspace: some enum none -- The Workspace accesses.
+ceilings:
+  turns!: int -- Turns, at any depth.
+  wallClock!: duration -- Time from the Chart's start.
+  transitions!: int -- Microsteps, at any depth.
+  fanOut!: int -- The Chart's invokes at one time.
+  size!: int -- Bytes of the Chart, without spaces.
 
 http:
   method!: enum GET HEAD POST PUT PATCH DELETE OPTIONS -- The request's method.
@@ -123,7 +189,7 @@ gate:
   hooks: map map some handler -- What deliveries do, by Hook kind and then event key.
   delivers: list text -- The events that handlers and the look may send.
   since: enum run or duration -- How far back the Gate takes deliveries that came early.
-  look: enum none or look -- Asks the service, in case a delivery is lost.
+  look: enum none open or look -- Asks the service, in case a delivery is lost.
   reply: text -- The text for the person behind a delivery.
 handler:
   key: any -- A template over payload, which must equal the Gate's key.

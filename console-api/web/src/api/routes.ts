@@ -20,6 +20,9 @@ export const api = {
   liveRuns: (name: string) => request<shape.Observation[]>(path`/workflows/${name}/runs`),
   start: (name: string, input: Json, key: string) => post<shape.Started>(path`/workflows/${name}/runs`, input, key),
 
+  resume: (name: string, dropHeld: boolean, key: string) =>
+    post<shape.Started>(path`/workflows/${name}/runs` + query({ 'drop-held': String(dropHeld) }), {}, key),
+
   runs: (filter: Filter) => request<shape.RunList>(`/runs${query(filter)}`),
   resolve: (prefix: string) => request<shape.Resolved>(`/runs/resolve${query({ prefix })}`),
   run: (id: string) => request<shape.RunStatus>(path`/runs/${id}`),

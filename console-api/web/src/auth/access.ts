@@ -18,7 +18,10 @@ export class Access {
   can(scope: Scope, workflow?: string): boolean {
     const reach = this.caller?.can[scope];
     if (!reach) return scope === 'observe' && this.openObservation;
-    return reach.all || (workflow === undefined ? reach.workflows.length > 0 : reach.workflows.includes(workflow));
+    // A wrapper's name also opens its named Charts.
+    return (
+      reach.all || reach.workflows.some((name) => !workflow || name === workflow || workflow.startsWith(`${name}/`))
+    );
   }
 
   /** Reports whether the page of one of the Workflow's runs will open. */

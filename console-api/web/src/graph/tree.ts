@@ -38,6 +38,9 @@ export interface Position {
   children?: Child[];
 }
 
+/** All of a Pool's workers are drawn as one. No invoke has this id. */
+const anyWorker = '';
+
 export function treeOf(machine: MachineDoc): Tree {
   const states: State[] = [];
 
@@ -64,7 +67,7 @@ export function treeOf(machine: MachineDoc): Tree {
       for (const child of source.children) {
         const alone = source.states.length === 0 && source.children.length === 1;
         const host = alone ? state : create({ ...child.machine.root, key: child.id }, state);
-        own.machines.set(child.id, addMachine(child.machine, host, `${prefix}${child.id}/`));
+        own.machines.set(child.worker ? anyWorker : child.id, addMachine(child.machine, host, `${prefix}${child.id}/`));
       }
       return own;
     };
@@ -93,7 +96,7 @@ export function activeIn(tree: Tree, position: Position): Set<string> {
       if (next) enter(next, inner, children);
     }
     for (const child of children) {
-      const root = state.machines.get(child.id);
+      const root = state.machines.get(child.id) ?? state.machines.get(anyWorker);
       if (root) enter(root, child.value, child.children);
     }
   };

@@ -71,7 +71,8 @@ export function HookPage({ name }: { name: string }) {
 }
 
 const moved = (outcome: Outcome) =>
-  outcome.delivered.length > 0 || outcome.sources.some(({ verdict }) => verdict === 'started');
+  outcome.delivered.length > 0 ||
+  outcome.sources.some(({ verdict }) => ['started', 'held', 'reread'].includes(verdict));
 
 function verdictOf({ kind, status, outcome }: HookLine): [Tone, string] {
   if (kind === 'seen') return ['neutral', 'repeat'];

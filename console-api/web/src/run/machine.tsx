@@ -9,7 +9,7 @@ import { Loaded, toneOf } from '../ui/notice';
 import { Time } from '../ui/time';
 
 interface Props {
-  run: Observation & { assembly?: string };
+  run: Observation & { assembly?: string; chartHashes?: Record<string, string> };
   steps?: Step[];
   /** The step whose moment is shown in place of the present. */
   moment?: Step;
@@ -20,8 +20,9 @@ export function RunMachine(props: Props) {
   const { workflow, runId } = props.run;
   // A run that was migrated took its earlier steps on another Machine.
   const { assembly } = props.moment ?? props.run;
-  const tree = useResource(`${runId} ${assembly}`, async () => treeOf(await api.runMachine(workflow, runId, assembly)));
-  if (tree.data) return <Lit key={assembly} tree={tree.data} {...props} />;
+  const version = `${runId} ${assembly} ${Object.entries(props.run.chartHashes ?? {})}`;
+  const tree = useResource(version, async () => treeOf(await api.runMachine(workflow, runId, assembly)));
+  if (tree.data) return <Lit key={version} tree={tree.data} {...props} />;
   return (
     <div class="card graph">
       <Loaded from={tree}>{() => null}</Loaded>

@@ -16,6 +16,7 @@ import { Tabs } from '../ui/tabs';
 import { Agents, useAgents } from './agents';
 import { Controls } from './controls';
 import { Effects, effectsOf } from './effects';
+import { Dispatched, PoolCard } from './family';
 import { useHistory } from './history';
 import { RunMachine } from './machine';
 import { Facts, Trouble } from './summary';
@@ -101,6 +102,15 @@ function Run({ run, onChange }: { run: RunStatus; onChange(): void }) {
                 ),
               },
               { name: 'Effects', count: effects.length, content: <Effects effects={effects} /> },
+              !!run.pools && {
+                name: 'Pool',
+                content: run.pools.map((pool) => <PoolCard key={pool.pool} pool={pool} />),
+              },
+              !!run.dispatched && {
+                name: 'Dispatched',
+                count: run.dispatched.length,
+                content: <Dispatched run={run} />,
+              },
               !!agents.data?.names.length && { name: 'Agents', content: <Agents {...{ run, agents, onChange }} /> },
             ]}
           />

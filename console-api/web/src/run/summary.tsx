@@ -8,6 +8,7 @@ import { Fact } from '../ui/page';
 import { Text } from '../ui/text';
 import { Elapsed, Time } from '../ui/time';
 import { Who } from '../ui/who';
+import { Relatives } from './family';
 
 /** The facts under a run's title. They need the read scope. */
 export function Facts({ run, older }: { run: RunStatus; older: boolean }) {
@@ -18,6 +19,7 @@ export function Facts({ run, older }: { run: RunStatus; older: boolean }) {
       <Fact name="Started by">
         <Who caller={startedBy} />
       </Fact>
+      <Relatives run={run} />
       <Fact name="Started">
         <Time at={startedAt} />
       </Fact>

@@ -3,13 +3,20 @@ import type { Step } from '../api/shapes';
 import { stateNames } from '../graph/tree';
 import { navigate, withQuery } from '../state/location';
 import { DataSection } from '../ui/data';
-import { between, count } from '../ui/format';
+import { between, count, visible } from '../ui/format';
 import { Icon, type IconName } from '../ui/icon';
 import { Loaded, Pill, Status, type Tone } from '../ui/notice';
 import { Elapsed, Time } from '../ui/time';
 import { Who } from '../ui/who';
 import { Outcome } from './effects';
 import type { History } from './history';
+
+const poolTitles: Record<string, string> = {
+  'pool.dry': 'Ran out of items',
+  'pool.drain': 'Drained',
+  'pool.reread': 'Was asked to read again',
+  'pool.hand-over': 'Handed over',
+};
 
 const causes: Record<string, { icon: IconName; tone: Tone; title(event: string, step: Step): string }> = {
   start: { icon: 'play', tone: 'neutral', title: () => 'Started' },
@@ -23,6 +30,12 @@ const causes: Record<string, { icon: IconName; tone: Tone; title(event: string, 
   steer: { icon: 'message', tone: 'neutral', title: (_, { agent }) => `Steered ${agent}` },
   look: { icon: 'search', tone: 'neutral', title: (event) => `A look found ${event}` },
   refusal: { icon: 'cross', tone: 'warn', title: (event) => `Refused a delivery of ${event}` },
+  pool: {
+    icon: 'runs',
+    tone: 'neutral',
+    title: (event, step) => poolTitles[event] ?? `Took ${visible(step.items?.[0]?.key ?? 'an item')}`,
+  },
+  dispatch: { icon: 'effect', tone: 'neutral', title: (event) => `Began ${event.replace('dispatch.', '')}` },
   retry: { icon: 'retry', tone: 'accent', title: () => 'Retried' },
   migrate: { icon: 'workflow', tone: 'neutral', title: () => 'Moved to another Assembly' },
 };
@@ -90,6 +103,14 @@ function Entry({ step, next, open }: { step: Step; next?: Step; open: boolean })
           )}
           {step.status !== 'active' && <Status status={step.status} />}
           {step.effects?.map((mark) => mark.stage !== 'started' && <Outcome key={mark.effect} mark={mark} />)}
+          {step.items?.map(
+            ({ mark, key }) =>
+              mark !== 'started' && (
+                <Pill key={key} tone={mark === 'settled' ? 'neutral' : 'bad'}>
+                  {visible(key)} {mark === 'settled' ? 'ended' : 'got no run'}
+                </Pill>
+              ),
+          )}
           {step.emitted?.map((event, i) => (
             <Pill key={i}>emitted {asText(field(event, 'type') ?? '')}</Pill>
           ))}

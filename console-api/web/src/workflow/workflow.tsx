@@ -1,7 +1,7 @@
 import { useMemo } from 'preact/hooks';
 import type { Json } from '../api/json';
 import { api, feeds } from '../api/routes';
-import type { Observation, Workflow } from '../api/shapes';
+import type { Observation, Schedule, Workflow } from '../api/shapes';
 import { useAccess } from '../auth/access';
 import { SchemaForm } from '../form/form';
 import { Graph } from '../graph/graph';
@@ -11,7 +11,7 @@ import { Controls } from '../run/controls';
 import { RunMachine } from '../run/machine';
 import { useAction } from '../state/action';
 import { navigate, useLocation, withQuery } from '../state/location';
-import { useFeed, useResource } from '../state/resource';
+import { useFeed, usePolling, useResource } from '../state/resource';
 import { shortId } from '../ui/format';
 import { Icon } from '../ui/icon';
 import { Empty, Loaded, Notice, Status } from '../ui/notice';
@@ -20,6 +20,7 @@ import { Tabs } from '../ui/tabs';
 import { Text } from '../ui/text';
 import { toast } from '../ui/toast';
 import { Activity, useActivity } from './activity';
+import { Schedules, StandingPool } from './starts';
 
 export function WorkflowPage({ name }: { name: string }) {
   const access = useAccess();
@@ -27,6 +28,10 @@ export function WorkflowPage({ name }: { name: string }) {
     const [workflow, machine] = await Promise.all([api.workflow(name), api.machine(name)]);
     return { workflow, warnings: machine.warnings, tree: treeOf(machine) };
   });
+  const instance = useResource(name, api.assemblies);
+  usePolling(instance);
+  const standing = instance.data?.standing?.find(({ workflow, why }) => workflow === name && why !== 'removed');
+  const schedules = instance.data?.schedules?.filter(({ workflow }) => workflow === name) ?? [];
   const description = loaded.data?.workflow.description;
   return (
     <Page
@@ -50,7 +55,8 @@ export function WorkflowPage({ name }: { name: string }) {
                 <Text>{warnings.join('\n')}</Text>
               </Notice>
             )}
-            <Live workflow={workflow} tree={tree} />
+            {standing && <StandingPool pool={standing} onChange={instance.reload} />}
+            <Live workflow={workflow} tree={tree} standing={!!standing} schedules={schedules} />
           </>
         )}
       </Loaded>
@@ -58,7 +64,14 @@ export function WorkflowPage({ name }: { name: string }) {
   );
 }
 
-function Live({ workflow, tree }: { workflow: Workflow; tree: Tree }) {
+interface LiveProps {
+  workflow: Workflow;
+  tree: Tree;
+  standing: boolean;
+  schedules: Schedule[];
+}
+
+function Live({ workflow, tree, standing, schedules }: LiveProps) {
   const { name } = workflow;
   const access = useAccess();
   const runs = useResource(name, () => api.liveRuns(name));
@@ -97,14 +110,15 @@ function Live({ workflow, tree }: { workflow: Workflow; tree: Tree }) {
       <Tabs
         label="About the Workflow"
         tabs={[
-          access.can('start', name) && {
-            name: 'Start',
-            content: (
-              <div class="padded">
-                <SchemaForm schema={workflow.input} verb="Start a run" action={start} />
-              </div>
-            ),
-          },
+          !standing &&
+            access.can('start', name) && {
+              name: 'Start',
+              content: (
+                <div class="padded">
+                  <SchemaForm schema={workflow.input} verb="Start a run" action={start} />
+                </div>
+              ),
+            },
           {
             name: 'Live',
             count: runs.data?.length,
@@ -120,6 +134,7 @@ function Live({ workflow, tree }: { workflow: Workflow; tree: Tree }) {
               </Loaded>
             ),
           },
+          schedules.length > 0 && { name: 'Schedules', content: <Schedules schedules={schedules} /> },
           { name: 'Activity', count: emits.length, content: <Activity emits={emits} linkTo={linkTo} /> },
         ]}
       />

@@ -1,4 +1,5 @@
 import { api } from '../api/routes';
+import type { WorkflowEntry } from '../api/shapes';
 import { useAccess } from '../auth/access';
 import { links } from '../links';
 import { usePolling, useResource } from '../state/resource';
@@ -6,6 +7,14 @@ import { Icon } from '../ui/icon';
 import { Empty, Loaded } from '../ui/notice';
 import { Page } from '../ui/page';
 import { Text } from '../ui/text';
+
+function withCharts({ name, description, wrapper }: WorkflowEntry): { name: string; description?: string }[] {
+  const charts = (wrapper?.charts ?? []).map(({ name, origin, unrunnable }) => ({
+    name,
+    description: unrunnable ? `Unrunnable: ${unrunnable[0]}` : `A ${origin} Chart`,
+  }));
+  return [{ name, description }, ...charts];
+}
 
 export function WorkflowsPage() {
   const access = useAccess();
@@ -21,7 +30,7 @@ export function WorkflowsPage() {
             </Empty>
           ) : (
             <ul class="card entries">
-              {all.map(({ name, description }) => (
+              {all.flatMap(withCharts).map(({ name, description }) => (
                 <li key={name}>
                   <div class="grow">
                     <a href={links.workflow(name)}>{name}</a>

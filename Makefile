@@ -9,6 +9,7 @@ VERSION ?= $(shell git describe --tags --always --dirty="-dirty.$$(git diff HEAD
 MODULES := $(patsubst %/go.mod,%,$(wildcard */go.mod))
 # Every command but those of e2e ships.
 COMMANDS := $(filter-out e2e/%,$(wildcard */cmd/*))
+SERVICES := $(filter-out cli/%,$(COMMANDS))
 PROGRAMS := $(notdir $(COMMANDS))
 # The images' architectures, less this machine's own if it runs Linux.
 ARCHITECTURES := $(filter-out $(if $(filter linux,$(shell go env GOOS)),$(shell go env GOARCH)),amd64 arm64)
@@ -39,10 +40,8 @@ export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
 # A program that needs no C library runs in an empty image. Only the race detector needs one.
 build: export CGO_ENABLED = $(if $(filter -race,$(BUILDFLAGS)),1,0)
 build: $(CONSOLE)
-	@for command in $(COMMANDS); do \
-		echo "build $(BIN:$(CURDIR)/%=%)/$${command##*/}"; \
-		go -C $$command build -ldflags '-w -X jr2.local/kit/api.Version=$(VERSION)' $(BUILDFLAGS) -o "$(BIN)/" || exit 1; \
-	done
+	@echo "build $(BIN:$(CURDIR)/%=%)"
+	@go build -ldflags '-w -X jr2.local/kit/api.Version=$(VERSION)' $(BUILDFLAGS) -o "$(BIN)/" $(addprefix ./,$(COMMANDS))
 	@if [ -x .tools/bin/envoy ]; then ln -sf ../.tools/bin/envoy bin/envoy; fi
 
 # console-api embeds the Console. Its folders count too, so that a deleted file is a change.
@@ -51,9 +50,10 @@ $(CONSOLE): $(WEB)/build.js $(WEB)/package-lock.json $(shell find $(WEB)/src ! -
 	@echo "build the Console"
 	@npm --prefix $(WEB) run --silent build
 
-# The programs that the whole-system tests run.
-race:
-	@$(MAKE) --no-print-directory build BIN="$(BIN)/race" BUILDFLAGS=-race
+# The programs that the minute of faults runs.
+race: build
+	@$(MAKE) --no-print-directory build BIN="$(BIN)/race" BUILDFLAGS=-race COMMANDS="$(SERVICES)"
+	@cp "$(BIN)/jr2" "$(BIN)/race/"
 
 tools:
 	@scripts/tools.sh tests
@@ -81,9 +81,9 @@ $(STORE)/db/sum:
 	@$(SQLC_SUM) >$@
 
 # The workspace can hide a requirement that a module lacks, so tidy runs without it. The linter, which
-# includes go vet, runs once over all of it, since each run analyses every library again. With -race,
-# it compiles only what the tests need too.
-lint: export GOFLAGS += -race $(call quick,go.temporal.io/... github.com/dbos-inc/...)
+# includes go vet, runs once over all of it, since each run analyses every library again.
+lint: export CGO_ENABLED := 0
+lint: export GOFLAGS += $(call quick,go.temporal.io/... github.com/dbos-inc/...)
 lint: $(LINT)
 	@for module in $(MODULES) e2e/peers; do GOWORK=off go -C $$module mod tidy -diff || exit 1; done
 	$(LINT) run $(patsubst %,./%/...,$(MODULES))
@@ -92,15 +92,16 @@ lint: $(LINT)
 	@scripts/tools.sh console
 	npm --prefix $(WEB) run --silent lint
 
-# runhost's tests go first, since they are the longest and mostly wait.
-# The whole-system tests run last and alone, since they keep both cores busy.
+# The race detector triples a test's time, so it is for the services and what they share. RACED takes more modules.
+# runhost's tests go first, since they are the longest. The whole-system tests keep both cores busy, and go last.
 # Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
-test: TESTFLAGS := -race -vet=off -count=1 -timeout 20m
+RACED ?= runhost harness authn hookdoor console-api effector mcpbroker kit
+test: TESTFLAGS := -vet=off -count=1 -timeout 20m
 test: export RAPID_SEED ?= 1
-test: export JR2_BIN := $(BIN)/race
 test: tools race lint
-	go test $(TESTFLAGS) -p 3 ./runhost/... $(patsubst %,./%/...,$(filter-out e2e runhost,$(MODULES)))
-	go test $(TESTFLAGS) ./e2e/...
+	go test $(TESTFLAGS) -race -p 3 $(patsubst %,./%/...,$(RACED))
+	CGO_ENABLED=0 go test $(TESTFLAGS) -p 3 $(patsubst %,./%/...,$(filter-out e2e $(RACED),$(MODULES)))
+	CGO_ENABLED=0 go test $(TESTFLAGS) ./e2e/...
 
 # Each fuzz target for FUZZTIME, 5s by default. `make test` runs only their seeds. ARGS picks folders.
 fuzz:
@@ -121,7 +122,7 @@ demo bench chaos: runtime build
 # The services for the images' other architectures, where `jr2 kit push` looks for them.
 cross:
 	@for architecture in $(ARCHITECTURES); do \
-		GOOS=linux GOARCH=$$architecture $(MAKE) --no-print-directory build BIN="$(BIN)/linux-$$architecture" COMMANDS="$(filter-out cli/%,$(COMMANDS))" || exit 1; \
+		GOOS=linux GOARCH=$$architecture $(MAKE) --no-print-directory build BIN="$(BIN)/linux-$$architecture" COMMANDS="$(SERVICES)" || exit 1; \
 		echo $(VERSION) >"$(BIN)/linux-$$architecture/version"; \
 	done
 

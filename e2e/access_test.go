@@ -68,6 +68,12 @@ var statuses = map[string][len(credentials)]int{
 	"GET /runs/{run}/conversations/{conversation}":        {401, 401, 401, 403, 403, 403, 404, 404},
 	"GET /runs/{run}/conversations/{conversation}/events": {401, 401, 401, 403, 403, 403, 404, 404},
 
+	// merger takes no Chart, so a Caller that is let in finds none.
+	"GET /workflows/{workflow}/chart-schema":        {401, 401, 401, 403, 403, 404, 404, 404},
+	"POST /workflows/{wrapper}/charts/{chart}/runs": {401, 401, 401, 403, 403, 403, 404, 404},
+	"PUT /workflows/{wrapper}/charts/{chart}":       {401, 401, 401, 403, 403, 403, 403, 404},
+	"DELETE /workflows/{wrapper}/charts/{chart}":    {401, 401, 401, 403, 403, 403, 403, 404},
+
 	// These send no epoch's name, so none begins.
 	"GET /epoch":         {401, 401, 401, 403, 403, 403, 403, 200},
 	"POST /epoch":        {401, 401, 401, 403, 403, 403, 403, 400},
@@ -104,7 +110,7 @@ func (w *world) try(c system.Client, route *api.Route, run string) int {
 	w.t.Helper()
 	path := strings.NewReplacer(
 		"{workflow}", "merger", "{run}", run, "{gate}", "review", "{hook}", "github", "{delivery}", "delivery-1", "{conversation}", "none",
-		"{file}", "none.js", "{page:.*}", "runs/"+run, "{opening}", run+".1",
+		"{file}", "none.js", "{page:.*}", "runs/"+run, "{opening}", run+".1", "{wrapper}", "merger", "{chart}", "none",
 	).Replace(route.Path)
 	if route == api.ResolveRun {
 		path += "?prefix=" + run[:8]

@@ -47,8 +47,8 @@ func TestEachVerbWorksAgainstTheSystem(t *testing.T) {
 	contains(t, w.jr2Fails(1, "run", "absent"), "absent")
 }
 
-// This runs alone, since under the race detector it needs a whole core.
 func TestInstancesPassTheirScenarios(t *testing.T) {
+	t.Parallel()
 	passes := func(t *testing.T, source string) {
 		w := newWorld(t)
 		check(t, w.Copy(source))

@@ -24,7 +24,7 @@ import (
 )
 
 // smallKit gives w a folder of programs in which these are real. Each other program is a line of text, since
-// packing them all under the race detector would take minutes.
+// packing them all is slow.
 func (w *world) smallKit(programs ...string) (other string) {
 	t, home := w.t, w.t.TempDir()
 	other = map[string]string{"amd64": "arm64", "arm64": "amd64"}[runtime.GOARCH]

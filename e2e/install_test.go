@@ -24,7 +24,7 @@ func shell(t *testing.T, dir, script string) string {
 	return strings.TrimSpace(string(output))
 }
 
-// It builds with -race and for this machine alone, which the build cache already holds.
+// It builds for this machine alone, which the build cache already holds.
 func TestAnInstallAndATarballWorkWithoutTheCheckout(t *testing.T) {
 	t.Parallel()
 	if _, err := os.Stat(inRepository(t, ".git")); err != nil {
@@ -33,7 +33,7 @@ func TestAnInstallAndATarballWorkWithoutTheCheckout(t *testing.T) {
 	dir := t.TempDir()
 	shell(t, dir, `git clone --quiet "file://$SOURCE" checkout && cd checkout && git tag v9.9.9
 		mkdir -p .tools/bin && ln -s "$(command -v envoy)" .tools/bin/
-		make install dist PREFIX="$PWD/../installed" BUILDFLAGS=-race ARCHITECTURES= COMPRESS='gzip -1'
+		make install dist PREFIX="$PWD/../installed" ARCHITECTURES= COMPRESS='gzip -1'
 		cd .. && mkdir unpacked && tar -xf checkout/dist/jr2-v9.9.9-*.tar.gz -C unpacked --strip-components 1 && rm -rf checkout`)
 	for _, prefix := range []string{"installed", "unpacked"} {
 		w := newWorld(t)

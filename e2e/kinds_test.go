@@ -233,7 +233,7 @@ func (w *world) sizes() {
 	run := w.listen("large")
 	commit := `{"id":"c","message":"` + strings.Repeat("m", 1000) + `"},`
 	body := `{"ref":"large","commits":[` + strings.Repeat(commit, 24<<20/len(commit)+1) + `{}]}`
-	// The race detector can make this outlast Envoy's wait, and it must land all the same.
+	// A loaded machine can make this outlast Envoy's wait, and it must land all the same.
 	reply := w.post(w.stranger().AsGitHub(githubSecret, "push", "large", body), "github", body)
 	if reply.Status != http.StatusOK && reply.Status != http.StatusGatewayTimeout {
 		w.t.Fatalf("24 MiB were answered with %+v", reply)

@@ -21,6 +21,8 @@ const (
 	MovesOn     Promise = "every run moves on once the faults stop"
 	Limited     Promise = "a concurrency limit is never passed"
 	CleansUp    Promise = "a cancelled run cleans up"
+	Pooled      Promise = "a Pool's item gets exactly one run, and its cap is never passed"
+	Ticks       Promise = "a tick starts at most one run"
 	Seamless    Promise = "a rolling restart causes no failed request and no unknown"
 )
 
@@ -49,6 +51,9 @@ var rules = []struct {
 	{MovesOn, requestsAreServed},
 	{Limited, limitsHold},
 	{CleansUp, cancelsCleanUp},
+	{Pooled, itemsRunOnce},
+	{Pooled, capsHold},
+	{Ticks, ticksStartOneRun},
 	{Seamless, rollingGoesUnnoticed},
 }
 
@@ -185,7 +190,8 @@ func answersAreScoped(x index, broken report) {
 // runsEnd holds because each story does all that its run waits for.
 func runsEnd(x index, broken report) {
 	for _, run := range x.Runs {
-		if run.Status != api.StatusDone && run.Status != api.StatusCancelled {
+		standing := run.Workflow == workflowIntake && run.Status == api.StatusActive
+		if run.Status != api.StatusDone && run.Status != api.StatusCancelled && !standing {
 			broken("run %s of %s is %s after %d steps", run.ID, run.story(), run.Status, len(run.Steps))
 		}
 	}

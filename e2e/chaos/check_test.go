@@ -196,6 +196,16 @@ func TestEachDoctoredHistoryIsCaught(t *testing.T) {
 		CleansUp: {"no release": func(h *History) {
 			h.Runs[lock].Status, h.Runs[lock].Steps = api.StatusCancelled, h.Runs[lock].Steps[:2]
 		}},
+		Pooled: {
+			"an item with no run": func(h *History) { h.Runs = append(h.Runs, runOf(workflowFamily)) },
+			"three under a cap of two": func(h *History) {
+				for _, item := range items {
+					holds(item, 0, time.Second)(h)
+					h.Runs[len(h.Runs)-1].Workflow = workflowPiece
+				}
+			},
+		},
+		Ticks: {"two runs of one": func(h *History) { h.Runs[race].Tick, h.Runs[calls].Tick = noon, noon }},
 		Seamless: {
 			"a failed request": edit("race/approve", rolling),
 			"an unknown":       edit("calls/start", rolling),

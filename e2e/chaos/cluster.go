@@ -32,7 +32,7 @@ const (
 	nameTarget   = "target"
 )
 
-//go:embed instance
+//go:embed all:instance
 var instanceFiles embed.FS
 
 // cluster is a deployment whose processes and connections are all its own to break.

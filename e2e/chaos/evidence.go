@@ -46,7 +46,7 @@ func Weigh(h *History) []Count {
 			return mark.Stage == api.StageStarted && x.arrivals[mark.Effect] > 1
 		}), 1},
 	}
-	counts = slices.Concat(counts, x.weighLocks(), x.weighRolling())
+	counts = slices.Concat(counts, x.weighLocks(), x.weighPools(), x.weighRolling())
 	for _, kind := range faultKinds {
 		counts = append(counts, Count{"fault: " + kind.name, x.faults(kind.name), 1})
 	}

@@ -83,6 +83,8 @@ type Arrival struct {
 type Told struct {
 	ID, Workflow, Status string
 	Steps                []api.Step
+	// Tick is set for the run of a schedule.
+	Tick time.Time `json:",omitzero"`
 }
 
 // event holds what the checker reads of a step's event.

@@ -3,6 +3,7 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -44,38 +45,53 @@ func (x index) locks() []Told {
 	return slices.DeleteFunc(slices.Clone(x.Runs), func(run Told) bool { return run.Workflow != workflowLock || !run.began() })
 }
 
-// limitsHold goes by the target's clock. A run certainly held its slot from its first call until a
-// release whose response it took.
-func limitsHold(x index, broken report) {
-	type hold struct {
-		run      string
-		from, to time.Time
-	}
+// hold is a time, by the target's clock, in which a run certainly had its slot: from its first call
+// until a release whose response it took.
+type hold struct {
+	run, key string
+	from, to time.Time
+}
+
+// holds yields those of a Workflow's runs, each with how many others had its key as it began.
+func (x index) holds(workflow string) iter.Seq2[hold, int] {
 	arrived := map[string]time.Time{}
 	for _, arrival := range x.Arrivals {
 		arrived[arrival.Effect] = arrival.At
 	}
-	holds := map[string][]hold{}
-	for _, run := range x.locks() {
-		release, _ := run.release()
-		if release.Outcome != outcomeResponse {
+	var all []hold
+	for _, run := range x.Runs {
+		if run.Workflow != workflow || !run.began() {
 			continue
 		}
-		held := hold{run.ID, arrived[release.Effect], arrived[release.Effect]}
-		for _, step := range run.Steps {
-			for _, mark := range step.Effects {
-				if at, ok := arrived[mark.Effect]; ok && at.Before(held.from) {
-					held.from = at
+		if release, _ := run.release(); release.Outcome == outcomeResponse {
+			held := hold{run.ID, eventOf(run.Steps[0]).Input.Key, arrived[release.Effect], arrived[release.Effect]}
+			for _, step := range run.Steps {
+				for _, mark := range step.Effects {
+					if at, ok := arrived[mark.Effect]; ok && at.Before(held.from) {
+						held.from = at
+					}
 				}
 			}
+			all = append(all, held)
 		}
-		key := eventOf(run.Steps[0]).Input.Key
-		for _, other := range holds[key] {
-			if held.from.Before(other.to) && other.from.Before(held.to) {
-				broken("runs %s and %s held %s at once", held.run, other.run, key)
+	}
+	slices.SortFunc(all, func(a, b hold) int { return a.from.Compare(b.from) })
+	return func(yield func(hold, int) bool) {
+		open := map[string][]hold{}
+		for _, held := range all {
+			others := slices.DeleteFunc(open[held.key], func(other hold) bool { return !other.to.After(held.from) })
+			if open[held.key] = append(others, held); !yield(held, len(others)) {
+				return
 			}
 		}
-		holds[key] = append(holds[key], held)
+	}
+}
+
+func limitsHold(x index, broken report) {
+	for held, beside := range x.holds(workflowLock) {
+		if beside > 0 {
+			broken("run %s held %s beside another", held.run, held.key)
+		}
 	}
 }
 

@@ -150,12 +150,12 @@ func (c *cluster) labels() []string {
 // readRuns waits until no run is live, or none has ended for a while, and then records every run.
 func (s *session) readRuns(ctx context.Context) error {
 	for fewest, since := -1, time.Now(); fewest != 0 && time.Since(since) < s.Patience; sleep(ctx, retryPause) {
-		live, err := s.listRuns(ctx, "live")
+		left, err := s.workLeft(ctx)
 		if err != nil {
 			return err
 		}
-		if fewest < 0 || len(live) < fewest {
-			fewest, since = len(live), time.Now()
+		if fewest < 0 || left < fewest {
+			fewest, since = left, time.Now()
 		}
 	}
 	listed, err := s.listRuns(ctx, "all")
@@ -168,7 +168,7 @@ func (s *session) readRuns(ctx context.Context) error {
 	for i, run := range listed {
 		reads.Go(func() error {
 			history, err := read[api.History](ctx, s, api.GetHistory.URL(run.RunID))
-			runs[i] = Told{run.RunID, run.Workflow, run.Status, history.Steps}
+			runs[i] = Told{run.RunID, run.Workflow, run.Status, history.Steps, run.StartedBy.Tick}
 			return err
 		})
 	}
@@ -177,6 +177,16 @@ func (s *session) readRuns(ctx context.Context) error {
 	}
 	s.note(func(h *History) { h.Runs = runs })
 	return nil
+}
+
+// workLeft counts held items before live runs, since an item becomes a run. The standing run is no work.
+func (s *session) workLeft(ctx context.Context) (int, error) {
+	instance, err := read[api.Assemblies](ctx, s, api.GetAssembly.Path)
+	if err != nil {
+		return 0, err
+	}
+	live, err := s.listRuns(ctx, "live")
+	return int(instance.Standing[0].Held) + count(live, func(run api.Summary) bool { return run.Workflow != workflowIntake }), err
 }
 
 func (s *session) listRuns(ctx context.Context, status string) (runs []api.Summary, _ error) {

@@ -76,7 +76,7 @@ func (s *story) cancel(run string) request {
 
 // delivery goes to the Hook that is the Op's Caller. Each call makes another delivery id for the same signed bytes.
 func (s *story) delivery(op Op, action string, payload map[string]any) request {
-	payload["story"] = s.name
+	payload["story"] = op.Story
 	body := encode(map[string]any{"action": action, "client_payload": payload})
 	client := system.Client{URL: s.url}.AsGitHub(hookSecret, "repository_dispatch", rand.Text(), body)
 	return request{op, func(ctx context.Context) (system.Reply, error) {

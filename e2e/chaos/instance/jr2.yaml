@@ -16,6 +16,9 @@ callers:
         answer: [{ workflow: race, gates: [appeal] }]
 
 hooks:
-  insider: { kind: github, secret: HOOK_SECRET, may: { answer: [tally, calls] } }
+  insider: { kind: github, secret: HOOK_SECRET, may: { answer: [tally, calls, intake] } }
   # Its signature is good, and its scope is for another Workflow.
   outsider: { kind: github, secret: HOOK_SECRET, may: { answer: [race] } }
+
+schedules:
+  tick: { workflow: tick, cron: "* * * * * *" }

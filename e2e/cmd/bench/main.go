@@ -32,7 +32,7 @@ type workload struct {
 	compare func(context.Context, time.Duration) error
 }
 
-var workloads = []workload{approval, steps10, timers, parked, long, killed, soak, check, delivery, labels, flood, forgeries, broker, turns, feeds}
+var workloads = []workload{approval, steps10, timers, parked, long, killed, soak, pool, check, delivery, labels, flood, forgeries, broker, turns, feeds}
 
 var (
 	rounds     = flag.Int("rounds", 3, "how many turns each side of a comparison gets")
@@ -52,7 +52,7 @@ func main() {
 }
 
 func run(ctx context.Context, names []string, duration time.Duration) error {
-	if duration <= 0 || *soakLength <= 0 || min(*rounds, *fullLoad, *timerCount, *longSteps, *parkedCount-1) <= 0 {
+	if duration <= 0 || *soakLength <= 0 || min(*rounds, *fullLoad, *timerCount, *longSteps, *itemCount, *parkedCount-1) <= 0 {
 		return errors.New("durations and sizes must be above zero, and -parked above one")
 	}
 	chosen, err := choose(names)

@@ -22,4 +22,7 @@ hooks:
   github:
     kind: github
     secret: HOOK_SECRET
-    may: { answer: [markup] }
+    may: { answer: [markup, intake] }
+
+schedules:
+  leap-day: { workflow: batch/both, cron: "0 3 29 2 *", timezone: Europe/Berlin, input: { names: [] } }

@@ -1,0 +1,4 @@
+description: The run of a tick.
+initial: over
+states:
+  over: { type: final }

@@ -1,0 +1,4 @@
+initial: napping
+states:
+  napping: { after: { 1h: over } }
+  over: { type: final }

@@ -111,7 +111,7 @@ func (k Keeper) fill(ctx context.Context, d *step.Draft, want machine.Want) erro
 			break // It has no room left.
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // The items that it took before that are to commit.
 }
 
 func (k Keeper) drain(ctx context.Context, d *step.Draft, want machine.Want) error {

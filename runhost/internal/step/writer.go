@@ -178,7 +178,7 @@ func (w *Writer) Find(ctx context.Context, run uuid.UUID, key Key) (record Recor
 // the work that they call for. The caller holds the runs' locks.
 func (w *Writer) Commit(ctx context.Context, others store.Change, drafts ...*Draft) error {
 	all := &company{drafts: slices.Clip(drafts)}
-	for i := 0; i < len(all.drafts); i++ {
+	for i := 0; i < len(all.drafts); i++ { //nolint:intrange // It grows meanwhile.
 		d := all.drafts[i]
 		if err := all.carryOn(ctx, d); err != nil {
 			return err

@@ -209,10 +209,14 @@ func (a *actor) beginPool() error {
 			return err
 		}
 	}
-	if input, ok := a.input.(map[string]any); ok && !p.KeepsAll {
-		input = maps.Clone(input)
-		maps.DeleteFunc(input, func(field string, _ any) bool { return !slices.Contains(p.Keeps, field) })
-		a.input = input
+	if input, _ := a.input.(map[string]any); !p.KeepsAll {
+		kept := map[string]any{}
+		for _, field := range p.Keeps {
+			if v, given := input[field]; given {
+				kept[field] = v
+			}
+		}
+		a.input = kept
 	}
 	return nil
 }

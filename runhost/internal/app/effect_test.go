@@ -230,3 +230,27 @@ func TestHistorySaysWhetherAStoppedCallMayHaveGoneOut(t *testing.T) {
 	})
 	leave(c.start("once", ""), "false")
 }
+
+func TestAStopWhoseHolderIsOvertakenLeavesTheBootItsRecord(t *testing.T) {
+	boot := newBoot(t, slowly)
+	in := newInstance(t, boot.InternalAddress())
+	c := in.published()
+	run := c.start("once", "")
+	servicetest.Eventually(t, "the Effect is sent", func() bool { return in.count("effects WHERE boot <> ''") == 1 })
+	var stops, forgotten int
+	boot.change(func() {
+		boot.stops = func() {
+			if stops++; stops == 1 {
+				in.sql("UPDATE work SET lease = lease + 1000000 WHERE kind = 'effect'")
+			}
+			forgotten = len(boot.confirmed)
+		}
+	})
+	c.cancel(run).is(200)
+	servicetest.Eventually(t, "the stop is recorded", func() bool { return in.count("effects WHERE state = 'aborted'") == 1 })
+	boot.change(func() {
+		if stops < 2 || forgotten > 0 {
+			t.Errorf("at the last of %d stops, the boot could forget %d Effects", stops, forgotten)
+		}
+	})
+}

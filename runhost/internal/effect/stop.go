@@ -18,11 +18,12 @@ func (l *Ledger) stop(ctx context.Context, lease work.Lease, e db.Effect) error 
 	if e.Boot != "" && !l.bar(ctx, e) {
 		e.MayHaveRun = true
 	}
-	if err := l.Store.AbortEffect(ctx, db.AbortEffectParams{ID: e.ID, Lease: lease.Number, MayHaveRun: e.MayHaveRun}); err != nil {
-		return err
+	recorded, err := l.Store.AbortEffect(ctx, db.AbortEffectParams{ID: e.ID, Lease: lease.Number, MayHaveRun: e.MayHaveRun})
+	// A boot forgets what is confirmed, and would tell another holder of the row that it never ran.
+	if recorded > 0 {
+		l.Boots.Confirm(e)
 	}
-	l.Boots.Confirm(e)
-	return nil
+	return err
 }
 
 // bar reports whether the boot promises that it never ran the Effect and never will.

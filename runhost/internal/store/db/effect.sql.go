@@ -7,7 +7,7 @@ import (
 	"context"
 )
 
-const abortEffect = `-- name: AbortEffect :exec
+const abortEffect = `-- name: AbortEffect :execrows
 WITH held AS (DELETE FROM work w WHERE w.kind = 'effect' AND w.id = $2::text AND w.lease = $3::bigint RETURNING w.id)
 UPDATE effects SET state = 'aborted', may_have_run = $1 WHERE effects.id IN (SELECT id FROM held)
 `
@@ -18,9 +18,12 @@ type AbortEffectParams struct {
 	Lease      int64
 }
 
-func (q *Queries) AbortEffect(ctx context.Context, arg AbortEffectParams) error {
-	_, err := q.db.Exec(ctx, abortEffect, arg.MayHaveRun, arg.ID, arg.Lease)
-	return err
+func (q *Queries) AbortEffect(ctx context.Context, arg AbortEffectParams) (int64, error) {
+	result, err := q.db.Exec(ctx, abortEffect, arg.MayHaveRun, arg.ID, arg.Lease)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const effectsNeverSent = `-- name: EffectsNeverSent :many

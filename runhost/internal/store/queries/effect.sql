@@ -8,7 +8,7 @@ UPDATE effects
 SET attempt = @attempt, boot = @boot, address = @address, not_after = @not_after, may_have_run = @may_have_run
 WHERE effects.id IN (SELECT id FROM held) AND state = 'intent';
 
--- name: AbortEffect :exec
+-- name: AbortEffect :execrows
 WITH held AS (DELETE FROM work w WHERE w.kind = 'effect' AND w.id = @id::text AND w.lease = @lease::bigint RETURNING w.id)
 UPDATE effects SET state = 'aborted', may_have_run = @may_have_run WHERE effects.id IN (SELECT id FROM held);
 

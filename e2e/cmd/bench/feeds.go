@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,7 +72,17 @@ func measureFeeds(ctx context.Context, s *system.System) error {
 	}
 	fmt.Printf("%d runs stepped in %.1f s, and %d ms later all %d feeds had their frame.\n",
 		len(runs), stepped.Sub(began).Seconds(), time.Since(stepped).Milliseconds(), len(open))
-	return errors.Join(measureStall(ctx, c), reportPeak(s, "console-api", feedsBoundMiB))
+	if err := measureStall(ctx, c); err != nil {
+		return err
+	}
+	replicas, err := s.Processes("console-api")
+	if err != nil {
+		return err
+	}
+	if status, err := memory(replicas[0]); err == nil { // It needs a /proc.
+		atMost("5,000 feeds: console-api's peak memory, MiB", float64(status.VmHWM>>20), feedsBoundMiB)
+	}
+	return nil
 }
 
 // measureStall times large frames to one reader, first alone on its run and then beside readers that read nothing.

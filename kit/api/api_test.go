@@ -85,6 +85,8 @@ func TestMessagesMatchTheirGoldenFiles(t *testing.T) {
 		&api.BootQuery{}, &api.Boot{}, &api.EffectStart{}, &api.EffectStop{}, &api.EffectState{},
 		&api.Turns{}, &api.TurnLeases{}, &api.TurnSync{}, &api.Pick{}, &api.Receipt{}, &api.TurnPark{}, &api.TurnFault{}, &api.Probe{},
 		&api.MacQuery{}, &api.MacVerdict{}, &api.LoginOrigins{}, &api.InboxFeedQuery{}, &api.InboxFeed{},
+		&api.SandboxHold{}, &api.SandboxState{}, &api.SandboxTools{}, &api.ToolUse{}, &api.ToolUsed{}, &api.BranchSync{},
+		&api.CommandRequest{}, &api.WorktreeRequest{}, &api.PushRequest{},
 	} {
 		v := reflect.ValueOf(message).Elem()
 		fill(v)

@@ -51,6 +51,8 @@ type EffectStart struct {
 	// Timeout is in milliseconds. It is 0 for an mcp Effect that takes its server's.
 	Timeout int64           `json:"timeout"`
 	Request json.RawMessage `json:"request"`
+	// Cut is set for the Sandbox Effector, if the Workspace has Repo Slots.
+	Cut *Cut `json:"cut,omitempty"`
 	// Trace is the traceparent of a start whose message is part of another trace.
 	Trace string `json:"trace,omitempty"`
 }
@@ -73,7 +75,7 @@ func (s *EffectStart) UnmarshalJSON(data []byte) error {
 	return decoder.Decode((*plain)(s))
 }
 
-// EffectStop bars an id at a boot. A call that has begun goes on.
+// EffectStop bars an id at a boot. A command that has begun is killed, and any other call goes on.
 type EffectStop struct {
 	ID       string `json:"id"`
 	Boot     string `json:"boot"`

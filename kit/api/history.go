@@ -32,6 +32,8 @@ const (
 	CauseMigrate = "migrate"
 	// CausePool is a Pool that takes an item, asks for more, or ends.
 	CausePool = "pool"
+	// CauseSandbox is a Workspace's Sandbox that has come to another phase.
+	CauseSandbox = "sandbox"
 	// CauseDispatch is a dispatch that had to wait for its start. No state changes.
 	CauseDispatch = "dispatch"
 	// CauseBegin is a queued run that has got its slot.

@@ -24,12 +24,20 @@ const (
 	ConsoleAPI Service = "console-api"
 	Harness    Service = "harness"
 	Mcpbroker  Service = "mcpbroker"
+	// SandboxManager is a service. The three after it run once in each Sandbox.
+	SandboxManager  Service = "sandbox-manager"
+	Sandboxd        Service = "sandboxd"
+	Custodian       Service = "custodian"
+	SandboxEffector Service = "sandbox-effector"
 	// Converge is the part of the CLI that applies an Instance. It alone holds the publish key.
 	Converge Service = "converge"
 )
 
 // Services lists the parties that run as processes.
-var Services = []Service{Authn, Hookdoor, Runhost, Effector, ConsoleAPI, Harness, Mcpbroker}
+var Services = []Service{Authn, Hookdoor, Runhost, Effector, ConsoleAPI, Harness, Mcpbroker, SandboxManager}
+
+// SandboxPrograms lists those that each Sandbox has of its own.
+var SandboxPrograms = []Service{Sandboxd, Custodian, SandboxEffector}
 
 // Access says who may call a route. The zero value admits nobody.
 type Access int

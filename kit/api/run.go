@@ -81,6 +81,8 @@ type Detail struct {
 	Labels      map[string]string `json:"labels,omitempty"`
 	Concurrency *Concurrency      `json:"concurrency,omitempty"`
 
+	Workspaces []Workspace `json:"workspaces,omitempty"`
+
 	Pools        []Pool         `json:"pools,omitempty"`
 	ResumedBy    *caller.Record `json:"resumedBy,omitempty"`
 	HandedOverTo string         `json:"handedOverTo,omitempty"`

@@ -65,6 +65,8 @@ type Turn struct {
 	Menu []Accept `json:"menu"`
 	// Grants lets the harness list the allowed tools of each of the Agent's MCP servers, in the Agent's order.
 	Grants []ServerGrant `json:"grants,omitempty"`
+	// Sandbox is set unless the Agent has no Working tools.
+	Sandbox *TurnSandbox `json:"sandbox,omitempty"`
 }
 
 // ServerGrant is a grant for one server.

@@ -56,6 +56,8 @@ type Job struct {
 	Lane string
 	// Bytes is about how much memory the job holds while it runs.
 	Bytes int
+	// Stoppable has a Stop end Run's context.
+	Stoppable bool
 	// Run does the work and returns its output. It must end, and must not panic.
 	Run func(context.Context) []byte
 }
@@ -100,6 +102,7 @@ type entry struct {
 	confirmed bool
 	// done closes when the job ends. A barred id has none.
 	done chan struct{}
+	stop context.CancelFunc
 }
 
 // New returns the table of a new boot. Its running jobs and kept outputs share budget bytes.
@@ -135,7 +138,7 @@ func (t *Table) Begin(ctx context.Context, ticket Ticket, job Job) (Wait, error)
 	}, nil
 }
 
-// Stop bars an id that has not begun. A job that has begun goes on, and Stop does not wait for it.
+// Stop bars an id that has not begun. A job that has begun goes on unless it is Stoppable, and Stop does not wait for it.
 func (t *Table) Stop(ticket Ticket) (Answer, error) {
 	if ticket.Boot != t.boot {
 		return Answer{State: OtherBoot}, nil
@@ -143,6 +146,9 @@ func (t *Table) Stop(ticket Ticket) (Answer, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if e := t.findLocked(ticket); e != nil {
+		if e.stop != nil {
+			e.stop()
+		}
 		return e.Answer, nil
 	}
 	e, err := t.barLocked(ticket)
@@ -202,6 +208,9 @@ func (t *Table) begin(ctx context.Context, ticket Ticket, job Job) (*entry, erro
 	t.entries[ticket.ID] = e
 	t.bytes += entryBytes + job.Bytes
 	t.lanes[job.Lane] += job.Bytes
+	if job.Stoppable {
+		ctx, e.stop = context.WithCancel(ctx)
+	}
 	go func() { t.settle(e, job, job.Run(ctx)) }()
 	return e, nil
 }

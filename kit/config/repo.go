@@ -1,0 +1,45 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	scpLike  = regexp.MustCompile(`^([\w.][\w.-]*@[^/:]+):([^/].*)$`)
+	repoHost = regexp.MustCompile(`^(\w[\w.-]*|\[[0-9a-f:]+\])(:\d+)?$`)
+	repoPath = regexp.MustCompile(`^[\w.~+@][\w.~+@ /-]*$`)
+)
+
+var repoPorts = map[string]string{"https": ":443", "http": ":80", "ssh": ":22"}
+
+// RepoURL reads an https, http or ssh URL of a repository, also in git's short form user@host:path. It
+// refuses all else that git would take, such as a folder or a helper program.
+func RepoURL(text string) (*url.URL, error) {
+	u, err := url.Parse(scpLike.ReplaceAllString(text, "ssh://$1/$2"))
+	if err != nil || repoPorts[u.Scheme] == "" {
+		return nil, errors.New("the url of a repository must be like https://host/path, ssh://host/path or user@host:path")
+	}
+	_, hasPassword := u.User.Password()
+	path := strings.Trim(u.Path, "/")
+	switch {
+	case hasPassword || u.User != nil && u.Scheme != "ssh":
+		return nil, fmt.Errorf("the url of %s holds a credential: name it in git.credentials", u.Host)
+	case strings.HasPrefix(u.User.Username(), "-") || !repoHost.MatchString(strings.ToLower(u.Host)):
+		return nil, fmt.Errorf("the url %.200q has no usable host", text)
+	case strings.ContainsAny(text, "?#") || u.RawPath != "" || !repoPath.MatchString(path) ||
+		slices.ContainsFunc(strings.Split(path, "/"), func(s string) bool { return s == "" || s == "." || s == ".." }):
+		return nil, fmt.Errorf("the url %.200q has no plain path to a repository", u.Scheme+"://"+u.Host+u.Path)
+	}
+	return u, nil
+}
+
+// RepoIdentity is a repository's host and path, whatever the scheme, the user and a final .git.
+func RepoIdentity(u *url.URL) string {
+	host := strings.TrimSuffix(strings.ToLower(u.Host), repoPorts[u.Scheme])
+	return host + "/" + strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git")
+}

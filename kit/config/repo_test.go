@@ -1,0 +1,48 @@
+package config_test
+
+import (
+	"testing"
+
+	"jr2.local/kit/config"
+)
+
+func TestARepositoryIsItsHostAndPath(t *testing.T) {
+	for text, want := range map[string]string{
+		"https://Git.example/acme/app.git":   "git.example/acme/app",
+		"https://git.example:443/acme/app/":  "git.example/acme/app",
+		"git@git.example:acme/app.git":       "git.example/acme/app",
+		"ssh://git@git.example:2222/app":     "git.example:2222/app",
+		"https://me:word@git.example/app":    "",
+		"https://git.example/acme/../x/app":  "",
+		"https://git.example/acme%2f..%2fx":  "",
+		"https://git.example/app?x=1":        "",
+		"https://git.example":                "",
+		"ssh://-oProxyCommand=x/app":         "",
+		"ssh://-oProxyCommand@git.example/a": "",
+		"ext::sh -c true":                    "",
+		"file:///srv/app":                    "",
+		"/srv/app":                           "",
+	} {
+		got := ""
+		if u, err := config.RepoURL(text); err == nil {
+			got = config.RepoIdentity(u)
+		}
+		if got != want {
+			t.Errorf("%s is %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestTheLongestMatchOfWholeSegmentsWins(t *testing.T) {
+	all := config.GitCredentials{{Match: "git.example/acme"}, {Match: "*"}, {Match: "git.example/acme/app"}}
+	for identity, want := range map[string]string{
+		"git.example/acme/app": "git.example/acme/app", "git.example/acme/apple": "git.example/acme", "git.example/acme-fork/app": "*",
+	} {
+		if got, _ := all.For(identity); got.Match != want {
+			t.Errorf("%s matches %q, want %q", identity, got.Match, want)
+		}
+	}
+	if _, found := all[:1].For("git.example.test/acme/app"); found {
+		t.Error("another host matches")
+	}
+}

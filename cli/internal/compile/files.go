@@ -21,8 +21,16 @@ type Site struct {
 	Tokens, Secrets       map[string]secret.Value
 	DatabaseURL, RedisURL secret.Value
 	RedisPrefix           string
-	// Idle gives the harness and mcpbroker a folder even when nothing needs them.
+	// Idle gives the harness, mcpbroker and sandbox-manager a folder even when nothing needs them.
 	Idle bool
+
+	// Own lists the Instance's services and stores, which no Sandbox may reach, as hosts, addresses or CIDRs.
+	Own []string
+	// Pods has the images and pull secrets of Sandboxes on Kubernetes. The rest of it comes from jr2.yaml.
+	Pods config.Pods
+	// Images gives the reference to run for an `image` or `user` as written, and under "" for a Workspace with
+	// no `image`. Any other is run as written.
+	Images map[string]string
 }
 
 // redisUsers are the services that get the Redis URL.

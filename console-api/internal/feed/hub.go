@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -87,14 +88,14 @@ func (h *hub) startTopicLocked(about subject, at seat) *topic {
 		from = &runSource{runhost: h.service.Wire(), query: api.RunFeedQuery{Run: about.run}}
 	}
 	ctx, stop := context.WithCancel(h.ctx)
-	t := &topic{hub: h, source: from, woken: make(chan struct{}, 1), stop: stop}
+	t := &topic{hub: h, source: from, ctx: ctx, stop: stop}
+	t.due = time.AfterFunc(math.MaxInt64, t.wake) // The first pass sets it.
 	if h.topics[about] == nil {
 		h.topics[about] = map[seat]*topic{}
 	}
 	h.topics[about][at] = t
 	h.count++
 	openTopics.Inc()
-	go t.poll(ctx)
 	return t
 }
 
@@ -103,6 +104,7 @@ func (h *hub) leave(about subject, at seat, t *topic) {
 	defer h.mu.Unlock()
 	if t.readers--; t.readers == 0 {
 		t.stop()
+		t.due.Stop()
 		if delete(h.topics[about], at); len(h.topics[about]) == 0 {
 			delete(h.topics, about)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,9 +23,12 @@ var readsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
 
 // topic is one subject's poller, and the end of the chain of batches that its readers follow.
 type topic struct {
-	hub   *hub
-	woken chan struct{}
-	stop  func()
+	hub  *hub
+	ctx  context.Context
+	stop func()
+	// wakes counts those that no pass has served yet. The poller is a goroutine only while there are some.
+	wakes atomic.Int64
+	due   *time.Timer
 
 	// The hub's mutex guards these.
 	readers int
@@ -48,23 +52,15 @@ type welcome struct {
 
 // wake asks for a poll that starts after now.
 func (t *topic) wake() {
-	select {
-	case t.woken <- struct{}{}:
-	default:
+	if t.wakes.Add(1) == 1 {
+		go t.poll()
 	}
 }
 
-func (t *topic) poll(ctx context.Context) {
-	var due <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-t.woken:
-		case <-due:
-		}
-		err := t.pass(ctx)
-		due = time.After(t.hub.pollAfter(err != nil))
+func (t *topic) poll() {
+	for served := t.wakes.Load(); served > 0 && t.ctx.Err() == nil; served = t.wakes.Add(-served) {
+		err := t.pass(t.ctx)
+		t.due.Reset(t.hub.pollAfter(err != nil))
 		time.Sleep(t.source.rest())
 	}
 }

@@ -75,14 +75,7 @@ func measureFeeds(ctx context.Context, s *system.System) error {
 	if err := measureStall(ctx, c); err != nil {
 		return err
 	}
-	replicas, err := s.Processes("console-api")
-	if err != nil {
-		return err
-	}
-	if status, err := memory(replicas[0]); err == nil { // It needs a /proc.
-		atMost("5,000 feeds: console-api's peak memory, MiB", float64(status.VmHWM>>20), feedsBoundMiB)
-	}
-	return nil
+	return reportPeak(s, "console-api", feedsBoundMiB)
 }
 
 // measureStall times large frames to one reader, first alone on its run and then beside readers that read nothing.

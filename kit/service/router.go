@@ -134,7 +134,7 @@ func (s *Service) routers() (public, internal http.Handler, err error) {
 		if route.Access != api.Internal {
 			router, public = outer, outer
 		}
-		router.Methods(route.Method).Path(route.Path).Handler(observe(route, handle))
+		router.Path(route.Path).Methods(route.Method).Handler(observe(route, handle))
 	}
 	return public, inner, nil
 }

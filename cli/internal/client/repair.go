@@ -8,9 +8,9 @@ import (
 	"jr2.local/kit/api"
 )
 
-// ForceCancel ends a run at once, with no cleanup.
-func (c *Client) ForceCancel(ctx context.Context, run, key string) (Reply[api.Moved], error) {
-	body := fmt.Appendf(nil, `{"type":%q,"force":true}`, api.EventCancel)
+// ForceCancel ends a run at once, with no cleanup. With keep, its Sandboxes stay.
+func (c *Client) ForceCancel(ctx context.Context, run string, keep bool, key string) (Reply[api.Moved], error) {
+	body := fmt.Appendf(nil, `{"type":%q,"force":true,"keep":%t}`, api.EventCancel, keep)
 	return call[api.Moved](ctx, c, request{route: api.CancelRun, vars: []string{run}, body: body, key: key})
 }
 

@@ -12,7 +12,7 @@ import (
 func newCancel() *cobra.Command {
 	var r remote
 	var key onceKey
-	var force bool
+	var force, keep bool
 	cmd := &cobra.Command{
 		Use:               "cancel <run>",
 		Short:             "Cancel a run, and let it clean up",
@@ -20,6 +20,7 @@ func newCancel() *cobra.Command {
 		ValidArgsFunction: firstArgument(r.completer(runIDs("live"))),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "end the run at once, with no cleanup or in the middle of one")
+	cmd.Flags().BoolVar(&keep, "keep", false, "leave the run's Sandboxes for one more lease")
 	return r.verb(cmd, func(ctx context.Context, args []string) error {
 		run, err := r.resolve(ctx, args[0])
 		if err != nil {
@@ -27,9 +28,9 @@ func newCancel() *cobra.Command {
 		}
 		var moved client.Reply[api.Moved]
 		if force {
-			moved, err = r.client.ForceCancel(ctx, run, key.get())
+			moved, err = r.client.ForceCancel(ctx, run, keep, key.get())
 		} else {
-			moved, err = r.client.Cancel(ctx, run, false, key.get())
+			moved, err = r.client.Cancel(ctx, run, keep, key.get())
 		}
 		if err == nil {
 			r.moved(run, moved)

@@ -22,7 +22,7 @@ func newCompletion() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion <bash|zsh|fish>",
 		Short: "Print a shell's completion script",
-		Long:  "Print a script that completes verbs and flags, and the running Instance's Workflows, runs, Gates and events.",
+		Long:  "Print a script that completes verbs and flags, and the running Instance's Workflows, runs, Gates, events and Workspaces.",
 		Example: `  source <(jr2 completion bash)
   source <(jr2 completion zsh)
   jr2 completion fish | source`,

@@ -34,7 +34,7 @@ func clusterVerbs() []*cobra.Command {
 func clientVerbs() []*cobra.Command {
 	return []*cobra.Command{
 		newRun(), newRuns(), newStatus(), newWatch(), newGates(), newSend(), newCancel(), newSteer(), newLogs(),
-		newRetry(), newMigrate(), newPurge(),
+		newWorkspace(), newRetry(), newMigrate(), newPurge(), newGC(),
 		newWorkflows(), newHooks(), newAudit(), newEpoch(), newConsole(), newLogin(), newLogout(), newWhoami(),
 	}
 }
@@ -48,6 +48,9 @@ func Main() int {
 	if err == nil {
 		return 0
 	}
+	if code, passed := errors.AsType[exitCode](err); passed {
+		return int(code)
+	}
 	if !errors.Is(err, errReported) {
 		fmt.Fprintln(os.Stderr, "jr2:", render.Lines(strings.TrimSpace(err.Error())))
 	}
@@ -60,6 +63,11 @@ func Main() int {
 
 // errReported ends a verb that has already said what is wrong.
 var errReported = errors.New("already reported")
+
+// exitCode ends a verb with the exit code of a program that it ran.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
 
 // usageError is a mistake in the command line that only the verb could notice.
 type usageError struct{ error }

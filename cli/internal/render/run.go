@@ -37,6 +37,7 @@ func (p *Printer) Run(run api.RunStatus) {
 		p.paragraph("Fault", run.Fault, red)
 	}
 	p.family(run)
+	p.workspaces(run.Detail)
 	p.agentWork(run.Detail)
 	var output bytes.Buffer
 	onlyReason := compact(run.Output) == glance(map[string]string{"reason": run.Reason}, api.MaxBody)

@@ -41,7 +41,13 @@ func (t *Timeline) Step(step api.Step) {
 	}
 	t.p.field(at.Format(time.TimeOnly), append([]span{plain("● ")}, spans...)...)
 
-	t.p.detail(glance(payload, lineWidth))
+	if lines, worded := payload.([]string); worded {
+		for _, line := range lines {
+			t.p.detail(line)
+		}
+	} else {
+		t.p.detail(glance(payload, lineWidth))
+	}
 	for _, emitted := range step.Emitted {
 		t.p.detail("emitted " + glance(emitted, lineWidth))
 	}
@@ -62,7 +68,8 @@ func (t *Timeline) Step(step api.Step) {
 	}
 }
 
-// describe words a step's event, and returns the part of the event that the words leave out.
+// describe words a step's event, and returns the part of the event that the words leave out,
+// as JSON or as lines.
 func describe(step api.Step) (words []span, payload any) {
 	var fields map[string]json.RawMessage
 	var name string
@@ -81,7 +88,13 @@ func describe(step api.Step) (words []span, payload any) {
 	case api.CauseTimer:
 		return []span{plain("timer "), bold(strings.TrimPrefix(name, "after.")), plain(" fired")}, nil
 	case api.CauseEffect:
-		return []span{plain("Effect "), bold(strings.TrimPrefix(name, "done.")), plain(" ended")}, fields["output"]
+		words = []span{plain("Effect "), bold(strings.TrimPrefix(name, "done.")), plain(" ")}
+		if outcome, lines := describeOutput(fields["output"]); outcome != nil {
+			return append(words, outcome...), lines
+		}
+		return append(words, plain("ended")), fields["output"]
+	case api.CauseSandbox:
+		return describeSandbox(step.Event), nil
 	case api.CauseCancel:
 		return []span{bold("cancelled")}, fields
 	case api.CausePool:

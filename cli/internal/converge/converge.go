@@ -24,7 +24,7 @@ var ErrProblems = errors.New("the Instance has problems")
 type Target interface {
 	Replicas
 	// Apply gives each service its files, and starts or restarts what must be. A service with no
-	// folder does not run.
+	// folder does not run. The other folders are those of Workspaces.
 	Apply(ctx context.Context, folders map[api.Service]config.Files) error
 	// Fences returns what KeepFences was last given.
 	Fences() (Fences, error)
@@ -92,6 +92,9 @@ func apply(ctx context.Context, target Target, plan *compile.Plan, site compile.
 		return err
 	}
 	for service, files := range folders {
+		if !slices.Contains(api.Services, service) {
+			continue // A Workspace's folder has no replicas. Each of its Sandboxes watches it.
+		}
 		if err := AwaitFiles(ctx, target, service, files); err != nil {
 			return err
 		}

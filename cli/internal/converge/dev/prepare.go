@@ -23,6 +23,7 @@ import (
 // prepare finds the programs and sets their ports aside. It starts nothing.
 func (s *system) prepare(options Options, first revision) (site compile.Site, err error) {
 	env := childEnv(first)
+	s.env = env
 	front := frontSettings{getenv: func(name string) string { return env[name] }, upstreams: map[api.Service][]string{}}
 	if front.collector, err = config.FindCollector(front.getenv); err != nil {
 		return site, err
@@ -53,6 +54,7 @@ func (s *system) prepare(options Options, first revision) (site compile.Site, er
 		return site, err
 	}
 	site.DatabaseURL, err = s.prepareStore("postgres", first.variables["JR2_DATABASE_URL"], local.Postgres)
+	site.Own = ownHosts(site)
 	return site, err
 }
 
@@ -136,13 +138,16 @@ func (s *system) prepareStore(name, own string, prepare func(string, *local.Port
 // prepareService prepares replica n of a service, and tells front where Envoy reaches it.
 func (s *system) prepareService(service api.Service, n int, env map[string]string, front *frontSettings) (*child, error) {
 	program, err := besideSelf(string(service))
-	if err != nil {
+	if err != nil && service != api.SandboxManager { // Only a Workspace needs that one.
 		return nil, fmt.Errorf("%w: run `make build` or `make install` again", err)
 	}
 	addresses := map[string]string{}
 	args := []string{"--config", devstate.Path(s.dir, configDir, string(service)), "--drain-delay", "0"}
 	if service == api.Runhost && s.epoch != "" {
 		args = append(args, "--epoch", s.epoch)
+	}
+	if service == api.SandboxManager {
+		args = append(args, s.providerFlags()...)
 	}
 	for _, flag := range portFlags(service) {
 		port, err := s.reserve()
@@ -164,7 +169,7 @@ func (s *system) prepareService(service api.Service, n int, env map[string]strin
 // portFlags lists the flags that give a service its ports.
 func portFlags(service api.Service) []string {
 	switch service {
-	case api.Effector, api.Harness, api.Mcpbroker:
+	case api.Effector, api.Harness, api.Mcpbroker, api.SandboxManager:
 		return []string{"internal"}
 	case api.Authn:
 		return []string{"internal", "listen", "grpc"}
@@ -173,16 +178,20 @@ func portFlags(service api.Service) []string {
 	}
 }
 
+func environ(env map[string]string) []string {
+	pairs := []string{} // Nil would pass on everything.
+	for name, value := range env {
+		pairs = append(pairs, name+"="+value)
+	}
+	return pairs
+}
+
 // newProgram describes a program that drains on SIGTERM, and is up once healthURL answers.
 func newProgram(path string, args []string, dir string, env map[string]string, healthURL string) local.Program {
-	environ := []string{} // Nil would pass on everything.
-	for name, value := range env {
-		environ = append(environ, name+"="+value)
-	}
 	return local.Program{
 		Command: func() *exec.Cmd {
 			cmd := exec.Command(path, args...)
-			cmd.Dir, cmd.Env = dir, environ
+			cmd.Dir, cmd.Env = dir, environ(env)
 			return cmd
 		},
 		Ready:      func(ctx context.Context) error { return converge.Get(ctx, healthURL, "", &api.Health{}) },
@@ -203,14 +212,15 @@ func Home() (string, error) {
 	return filepath.Dir(self), nil
 }
 
+// besideSelf gives the path of one of jr2's programs, even with the error that it is not there.
 func besideSelf(name string) (string, error) {
 	home, err := Home()
 	if err != nil {
 		return "", err
 	}
-	program, err := exec.LookPath(filepath.Join(home, name))
-	if err != nil {
-		return "", fmt.Errorf("%s is not beside jr2 in %s", name, home)
+	program := filepath.Join(home, name)
+	if _, err := exec.LookPath(program); err != nil {
+		return program, fmt.Errorf("%s is not beside jr2 in %s", name, home)
 	}
 	return program, nil
 }

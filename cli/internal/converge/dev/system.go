@@ -35,6 +35,8 @@ type system struct {
 	ports     []*local.Port
 	// epoch, if set, is runhost's --epoch.
 	epoch string
+	// env is each service's environment.
+	env map[string]string
 
 	stores   []*child // Postgres and Redis, unless they are the user's own
 	services []*child
@@ -64,10 +66,8 @@ func (s *system) KeepFences(_ context.Context, fences converge.Fences) error {
 // Apply writes the services' folders. It runs just the services that have one, and restarts them
 // when the caBundle has changed, since their connections hold on to the roots they began with.
 func (s *system) Apply(ctx context.Context, folders map[api.Service]config.Files) error {
-	for service, files := range folders {
-		if err := files.Write(devstate.Path(s.dir, configDir, string(service))); err != nil {
-			return err
-		}
+	if err := s.writeFolders(folders); err != nil {
+		return err
 	}
 	if err := s.writeEnvoy(s.caBundle); err != nil {
 		return err
@@ -93,6 +93,9 @@ func (s *system) Apply(ctx context.Context, folders map[api.Service]config.Files
 func (s *system) retire(ctx context.Context, c *child) error {
 	stopAll(ctx, []*child{c})
 	c.current.Store(nil)
+	if c.Name == string(api.SandboxManager) {
+		s.suspendSandboxes() // Nothing would end a kept one with its lease.
+	}
 	return errors.Join(s.announce(), os.RemoveAll(devstate.Path(s.dir, configDir, c.Name)))
 }
 
@@ -176,7 +179,7 @@ func (s *system) stop(hurry context.Context) {
 	}
 	err := s.state.Withdraw()
 
-	stages := make([][]*child, 5)
+	stages := make([][]*child, 6)
 	for _, c := range s.children() {
 		c.log.muted.Store(true) // Each process would complain that the others are going.
 		stage := 3
@@ -187,14 +190,17 @@ func (s *system) stop(hurry context.Context) {
 			stage = 1
 		case c.Name == string(api.Mcpbroker) || c.Name == string(api.Effector):
 			stage = 2
-		case slices.Contains(s.stores, c):
+		case c.Name == string(api.SandboxManager):
 			stage = 4
+		case slices.Contains(s.stores, c):
+			stage = 5
 		}
 		stages[stage] = append(stages[stage], c)
 	}
 	for _, stage := range stages {
 		stopAll(hurry, stage)
 	}
+	s.suspendSandboxes()
 	for _, port := range s.ports {
 		port.Release()
 	}

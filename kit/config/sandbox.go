@@ -58,6 +58,12 @@ type Pods struct {
 	PullSecrets []string        `json:"pullSecrets,omitempty"`
 }
 
+// The labels of a Sandbox's pod, with its name and its Workspace's key. The NetworkPolicies select by the first.
+const (
+	SandboxLabel   = "jr2.dev/sandbox"
+	WorkspaceLabel = "jr2.dev/workspace"
+)
+
 // FolderOf names the folder that converge writes for the Custodian or the Sandbox Effector of a
 // Workspace. It stands beside the services' own. On Kubernetes it is the Secret jr2-<that name>.
 func FolderOf(program api.Service, workspace string) api.Service {

@@ -16,14 +16,14 @@ spec:
   egress:
     - ports: [{ port: 53, protocol: UDP }, { port: 53, protocol: TCP }]
 ---
-# Issuers, the fence, models and MCP servers. A policy cannot name a host, so each service holds to its own list.
+# Issuers, the fence, models, MCP servers and git hosts. A policy cannot name a host, so each service holds to its own list.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   name: jr2-to-outside
 spec:
   podSelector:
-    matchExpressions: [{ key: app.kubernetes.io/name, operator: In, values: [authn, effector, harness, mcpbroker] }]
+    matchExpressions: [{ key: app.kubernetes.io/name, operator: In, values: [authn, effector, harness, mcpbroker, sandbox-manager] }]
     matchLabels: { app.kubernetes.io/part-of: jr2 }
   policyTypes: [Egress]
   egress:
@@ -33,7 +33,9 @@ spec:
         - ipBlock: { cidr: "::/0", except: ["fe80::/10", "fd00:ec2::/32"] }
         - namespaceSelector: {}
           podSelector:
-            matchExpressions: [{ key: app.kubernetes.io/part-of, operator: NotIn, values: [jr2] }]
+            matchExpressions:
+              - { key: app.kubernetes.io/part-of, operator: NotIn, values: [jr2] }
+              - { key: jr2.dev/sandbox, operator: DoesNotExist }
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -11,3 +11,7 @@ spec:
         - podSelector:
             matchExpressions: [{ key: app.kubernetes.io/name, operator: In, values: [runhost, mcpbroker] }]
       ports: [{ port: 8081 }]
+    - to:
+        - podSelector:
+            matchExpressions: [{ key: jr2.dev/sandbox, operator: Exists }]
+      ports: [{ port: 15080 }]

@@ -18,5 +18,9 @@ spec:
   egress:
     - to:
         - podSelector:
-            matchExpressions: [{ key: app.kubernetes.io/name, operator: In, values: [effector] }]
+            matchExpressions: [{ key: app.kubernetes.io/name, operator: In, values: [effector, sandbox-manager] }]
       ports: [{ port: 8081 }]
+    - to:
+        - podSelector:
+            matchExpressions: [{ key: jr2.dev/sandbox, operator: Exists }]
+      ports: [{ port: 15080 }, { port: 15082 }, { port: 15083 }]

@@ -1,8 +1,8 @@
 // Package cluster is a Kubernetes cluster on loopback, for tests.
 //
 // etcd, kube-apiserver and kube-controller-manager are the real ones. The node is a stand-in: it runs each
-// pod's command, with its environment and mounted files, as a local process under bubblewrap.
-// It enforces no NetworkPolicy or resource limit.
+// container's command, with its environment and mounted files, as a local process under bubblewrap.
+// It enforces no NetworkPolicy or resource limit, and has room for one Sandbox at a time.
 package cluster
 
 import (
@@ -31,6 +31,8 @@ const (
 	User = "cluster-operator"
 	// Registry is a kitRegistry. The node has jr2's images under any that ends as this one does.
 	Registry = "registry.test/jr2"
+	// NoRoom is what the node says of a Sandbox that it cannot take.
+	NoRoom = "0/1 nodes are available: 1 Insufficient memory."
 )
 
 // Cluster runs until Stop.
@@ -120,7 +122,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	}
 	return c.run("kube-controller-manager", "--kubeconfig", c.Kubeconfig, "--secure-port", "0", "--leader-elect=false",
 		"--kube-api-qps", "200", "--kube-api-burst", "400", "--controllers",
-		"deployment,replicaset,statefulset,horizontalpodautoscaling,garbagecollector,namespace,serviceaccount,pvc-protection")
+		"deployment,replicaset,statefulset,horizontalpodautoscaling,garbagecollector,namespace,serviceaccount,pvc-protection,resourcequota")
 }
 
 func tail(log []byte) []byte { return log[max(len(log)-1024, 0):] }
@@ -152,7 +154,7 @@ func (c *Cluster) open(ctx context.Context, method, path string, body any) (io.R
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	if request.Header.Set("Content-Type", "application/json"); method == http.MethodPatch {
-		request.Header.Set("Content-Type", "application/merge-patch+json")
+		request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
 	}
 	response, err := c.client.Do(request)
 	if err != nil {

@@ -2,151 +2,127 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"net"
+	"net/http"
 	"slices"
-	"strings"
-	"syscall"
+	"strconv"
+	"time"
 
-	"jr2.local/kit/local"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"jr2.local/e2e/system"
 )
 
-// postgresEntrypoint does what the official image's does on first use.
-const postgresEntrypoint = `if [ ! -s "$PGDATA/PG_VERSION" ]; then
-	printf %s "$POSTGRES_PASSWORD" >/tmp/password
-	initdb --username "$POSTGRES_USER" --pwfile /tmp/password --auth scram-sha-256 --no-sync || exit
-fi
-exec "$@"`
+// backOff is the wait before a container is tried again.
+const backOff = time.Second
 
-// image is what stands in for one.
-type image struct {
-	// files are bubblewrap's arguments for its programs, and entrypoint what it runs by default.
-	files, entrypoint []string
-	stopSignal        syscall.Signal
+// container is one of a pod's, through all its restarts.
+type container struct {
+	corev1.Container
+	pod    *pod
+	status corev1.ContainerStatus
+	// process is the last that was started.
+	process *process
 }
 
-func (n *node) pull(name string) (image, error) {
-	repository := name[:max(strings.LastIndex(name, ":"), 0)]
-	if _, service, ours := strings.Cut(repository, "/jr2/"); ours {
-		return image{[]string{"--ro-bind", filepath.Join(n.bin, service), "/" + service}, []string{"/" + service}, syscall.SIGTERM}, nil
-	}
-	if repository == "postgres" {
-		bin, err := local.PostgresPrograms()
-		return image{[]string{"--symlink", bin, "/image"}, []string{"sh", "-c", postgresEntrypoint, "sh"}, syscall.SIGINT}, err
-	}
-	program, known := map[string]string{"envoyproxy/envoy": "envoy", "redis": "redis-server"}[repository]
-	if !known {
-		return image{}, fmt.Errorf("%w: there is no image %s", waiting("ErrImagePull"), name)
-	}
-	path, err := exec.LookPath(program)
-	return image{[]string{"--ro-bind", path, "/image/" + program}, nil, syscall.SIGTERM}, err
+// waiting is the reason that a kubelet would give for a container that cannot start.
+type waiting string
+
+func (w waiting) Error() string { return string(w) }
+
+func (w waiting) state(message string) corev1.ContainerState {
+	return corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: string(w), Message: message}}
 }
 
-// ownAddress puts the pod's address where a manifest has "any", since all pods share this machine's network.
-func (p *pod) ownAddress(text string) string {
-	return strings.NewReplacer("0.0.0.0", p.ip, "=:80", "="+p.ip+":80").Replace(text)
+func (p *pod) newContainer(spec corev1.Container) *container {
+	return &container{Container: spec, pod: p, status: corev1.ContainerStatus{Name: spec.Name, Image: spec.Image, State: waiting("PodInitializing").state("")}}
 }
 
-// sandbox returns bubblewrap's arguments for a read-only root with the image and the volumes.
-func (p *pod) sandbox(ctx context.Context) (args []string, env map[string]string, _ image, _ error) {
-	from, err := p.node.pull(p.container().Image)
-	if err != nil {
-		return nil, nil, from, err
-	}
-	mounts, mountErr := p.mount(ctx)
-	env, envErr := p.environment(ctx)
-	if err := errors.Join(mountErr, envErr); err != nil {
-		return nil, nil, from, fmt.Errorf("%w: %w", waiting("CreateContainerConfigError"), err)
-	}
-	p.placed.Store(true)
-	user := fmt.Sprint(*p.Spec.SecurityContext.RunAsUser)
-	args = []string{"--unshare-user", "--uid", user, "--gid", user, "--die-with-parent", "--clearenv", "--dev", "/dev", "--bind", "/proc", "/proc", "--chdir", "/"}
-	for _, libraries := range []string{"/usr", "/bin", "/lib", "/lib64"} {
-		args = append(args, "--ro-bind-try", libraries, libraries)
-	}
-	for name, value := range env {
-		args = append(args, "--setenv", name, value)
-	}
-	args = slices.Concat(args, []string{"--bind", p.node.etc(p.Namespace), "/etc"}, from.files, mounts, []string{"--remount-ro", "/etc", "--remount-ro", "/"})
-	return args, env, from, p.node.publishNames(ctx, p.Namespace)
-}
-
-// process is bubblewrap, which passes no signal on to the program that it runs.
-type process struct {
-	*local.Process
-	cmd        *exec.Cmd
-	program    int
-	stopSignal syscall.Signal
-}
-
-func (p *pod) start(ctx context.Context) (*process, error) {
-	args, env, from, err := p.sandbox(ctx)
-	if err != nil {
-		return nil, err
-	}
-	command := p.container().Command
-	if command == nil {
-		command = from.entrypoint
-	}
-	for _, word := range slices.Concat(command, p.container().Args) {
-		for name, value := range env {
-			word = strings.ReplaceAll(word, "$("+name+")", value)
+// live restarts the container until its pod is deleted or, with once, until it has ended well.
+func (c *container) live(ctx context.Context, once bool) {
+	p := c.pod
+	for said := ""; p.wanted.Err() == nil; p.pause(backOff) {
+		process, err := c.start(ctx)
+		if err != nil {
+			if reason, _ := errors.AsType[waiting](err); err.Error() != said {
+				said = err.Error()
+				p.report(ctx, func() { c.status.State = reason.state(said) })
+			}
+			continue
 		}
-		args = append(args, p.ownAddress(word))
-	}
-	return p.exec(args, from.stopSignal)
-}
-
-func (p *pod) exec(args []string, stopSignal syscall.Signal) (*process, error) {
-	log, err := os.OpenFile(p.path("log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	info, infoEnd, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer info.Close()
-	started := &process{cmd: exec.Command("bwrap", append([]string{"--info-fd", "3"}, args...)...), stopSignal: stopSignal}
-	started.cmd.ExtraFiles = []*os.File{infoEnd}
-	started.Process, err = local.Program{Command: func() *exec.Cmd { return started.cmd }, KillSignal: syscall.SIGKILL}.Start(log)
-	if infoEnd.Close(); err != nil {
-		return nil, err
-	}
-	var child struct {
-		PID int `json:"child-pid"`
-	}
-	err = json.NewDecoder(info).Decode(&child)
-	started.program = child.PID
-	return started, err
-}
-
-// stop asks the program to end, and kills it once grace is over.
-func (p *process) stop(grace context.Context) {
-	select {
-	case <-p.Done():
-	default:
-		_ = syscall.Kill(p.program, p.stopSignal) // It may just have ended.
-		p.Stop(grace)
+		p.report(ctx, func() {
+			if c.process != nil {
+				c.status.RestartCount++
+			}
+			c.process, c.status.State = process, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}
+		})
+		if !c.supervise(ctx, process) {
+			return
+		}
+		ended := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: int32(process.cmd.ProcessState.ExitCode())}}
+		if once && ended.Terminated.ExitCode == 0 {
+			p.report(ctx, func() { c.status.State = ended })
+			return
+		}
+		ended.Terminated.Reason, ended.Terminated.Message = "Error", string(tail(p.log()))
+		p.report(ctx, func() {
+			c.status.Ready, c.status.State, c.status.LastTerminationState = false, waiting("CrashLoopBackOff").state(""), ended
+		})
 	}
 }
 
-func (p *pod) preStop(ctx context.Context) {
-	hooks := p.container().Lifecycle
-	if hooks == nil {
-		return
+// supervise reports whether the process has ended by itself. If not, it has been stopped.
+func (c *container) supervise(ctx context.Context, process *process) bool {
+	p := c.pod
+	for probe := time.After(pollPeriod); ; {
+		select {
+		case <-probe:
+			if errors.Join(c.probe(ctx, c.StartupProbe), c.probe(ctx, c.LivenessProbe), c.probe(ctx, c.ReadinessProbe)) == nil {
+				p.report(ctx, func() { c.status.Ready = true })
+			} else {
+				probe = time.After(2 * pollPeriod)
+			}
+		case <-process.Done():
+			return true
+		case <-p.wanted.Done():
+			grace, cancel := context.WithTimeout(ctx, time.Duration(*p.Spec.TerminationGracePeriodSeconds)*time.Second)
+			defer cancel()
+			hook, cut := context.WithTimeout(grace, time.Second) // No test need sit out a hook's sleep.
+			defer cut()
+			c.preStop(hook)
+			process.stop(grace)
+			return false
+		}
 	}
-	args, _, _, err := p.sandbox(ctx)
-	if err != nil {
-		return
+}
+
+func (c *container) address(port intstr.IntOrString) string {
+	if i := slices.IndexFunc(c.Ports, func(each corev1.ContainerPort) bool { return port.StrVal != "" && each.Name == port.StrVal }); i >= 0 {
+		port.IntVal = c.Ports[i].ContainerPort
 	}
-	// With pids of its own, what the hook starts ends with it.
-	if hook, err := p.exec(slices.Concat([]string{"--unshare-pid"}, args, hooks.PreStop.Exec.Command), 0); err == nil {
-		hook.Stop(ctx)
+	return net.JoinHostPort(c.pod.ip, strconv.Itoa(int(port.IntVal)))
+}
+
+func (c *container) probe(ctx context.Context, probe *corev1.Probe) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	switch {
+	case probe == nil:
+		return nil
+	case probe.TCPSocket != nil:
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", c.address(probe.TCPSocket.Port))
+		if err != nil {
+			return err
+		}
+		return conn.Close()
 	}
+	status, err := system.Client{URL: "http://" + c.address(probe.HTTPGet.Port)}.Status(ctx, http.MethodGet, probe.HTTPGet.Path, "")
+	if err == nil && status != http.StatusOK {
+		err = fmt.Errorf("status %d", status)
+	}
+	return err
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +35,8 @@ type node struct {
 	// pods has every pod that there has been, in order.
 	pods    []*pod
 	running sync.WaitGroup
+	// sandboxRoom is held by the one Sandbox that runs.
+	sandboxRoom sync.Mutex
 }
 
 func (c *Cluster) startNode(ctx context.Context, bin string) (*node, error) {
@@ -86,8 +89,10 @@ func (n *node) notice(ctx context.Context, seen corev1.Pod) {
 			return
 		}
 	}
-	p := &pod{Pod: seen, node: n, ip: fmt.Sprint(n.subnet, len(n.pods)+2), changed: make(chan struct{}, 1)}
-	p.wanted, p.delete = context.WithCancel(ctx)
+	if len(seen.Spec.SchedulingGates) > 0 {
+		return
+	}
+	p := n.newPod(ctx, seen, fmt.Sprint(n.subnet, len(n.pods)+2))
 	n.pods = append(n.pods, p)
 	n.running.Go(func() { p.live(ctx) })
 }
@@ -129,7 +134,7 @@ func (n *node) publishNames(ctx context.Context, namespace string) error {
 	err := os.MkdirAll(n.etc(namespace), 0o700)
 	for name, text := range map[string]string{
 		"hosts": hosts.String(), "nsswitch.conf": "hosts: files\npasswd: files\n", "resolv.conf": "nameserver " + n.subnet + "1\n",
-		"passwd": "postgres:x:999:999::/:/bin/sh\n",
+		"passwd": "postgres:x:999:999::/:/bin/sh\nnobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n",
 	} {
 		err = errors.Join(err, renameio.WriteFile(n.etc(namespace)+"/"+name, []byte(text), 0o644))
 	}
@@ -180,5 +185,18 @@ func (c *Cluster) Logs(namespace string) (text string, err error) {
 
 // PreStop runs a pod's preStop hook until it or ctx ends.
 func (c *Cluster) PreStop(ctx context.Context, namespace, name string) {
-	c.node.find(namespace, name).preStop(ctx)
+	c.node.find(namespace, name).main[0].preStop(ctx)
+}
+
+// Kill ends the program of a pod's container, which the node then starts again.
+func (c *Cluster) Kill(namespace, name, container string) error {
+	p := c.node.find(namespace, name)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, each := range p.main {
+		if each.Name == container && each.status.State.Running != nil {
+			return syscall.Kill(each.process.program, syscall.SIGKILL)
+		}
+	}
+	return fmt.Errorf("the pod %s does not run a container %s", name, container)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,15 +16,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// mount brings the pod's volumes up to date, and returns bubblewrap's arguments for them.
-func (p *pod) mount(ctx context.Context) (args []string, err error) {
+// mount brings the container's volumes up to date, and returns bubblewrap's arguments for them.
+func (c *container) mount(ctx context.Context) (args []string, err error) {
+	p := c.pod
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	err = os.MkdirAll(p.path(), 0o700)
-	for _, mount := range p.container().VolumeMounts {
+	for _, mount := range c.VolumeMounts {
 		volume := p.Spec.Volumes[slices.IndexFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })]
 		dir, how := p.path(volume.Name), "--bind"
+		if mount.ReadOnly || volume.Secret != nil {
+			how = "--ro-bind"
+		}
 		switch {
 		case volume.Secret != nil:
-			how, err = "--ro-bind", errors.Join(err, p.project(ctx, dir, volume.Secret.SecretName))
+			err = errors.Join(err, p.project(ctx, dir, volume.Secret.SecretName))
+		case volume.Projected != nil:
+			err = errors.Join(err, p.projectAccount(ctx, dir))
 		case volume.PersistentVolumeClaim != nil:
 			var claim corev1.PersistentVolumeClaim
 			err = errors.Join(err, p.node.do(ctx, http.MethodGet, p.api("persistentvolumeclaims", volume.PersistentVolumeClaim.ClaimName), nil, &claim))
@@ -38,6 +47,19 @@ func (p *pod) secret(ctx context.Context, name string) (map[string][]byte, error
 	var secret corev1.Secret
 	err := p.node.do(ctx, http.MethodGet, p.api("secrets", name), nil, &secret)
 	return secret.Data, err
+}
+
+// projectAccount fills the only projected volume that there is: that of the pod's ServiceAccount.
+func (p *pod) projectAccount(ctx context.Context, dir string) error {
+	var granted struct{ Status struct{ Token string } }
+	request := map[string]any{"spec": map[string]any{"expirationSeconds": 7200}}
+	err := p.node.do(ctx, http.MethodPost, p.api("serviceaccounts", p.Spec.ServiceAccountName+"/token"), request, &granted)
+	roots, readErr := os.ReadFile(p.node.path("tls.crt"))
+	err = errors.Join(err, readErr, os.MkdirAll(dir, 0o700))
+	for name, content := range map[string]string{"token": granted.Status.Token, "ca.crt": string(roots), "namespace": p.Namespace} {
+		err = errors.Join(err, renameio.WriteFile(filepath.Join(dir, name), []byte(content), 0o440))
+	}
+	return err
 }
 
 // project lays a Secret out as a kubelet does: each key is a link through ..data, which is swapped whole.
@@ -71,20 +93,21 @@ func (p *pod) project(ctx context.Context, dir, name string) error {
 	return err
 }
 
-func (p *pod) environment(ctx context.Context) (env map[string]string, err error) {
+func (c *container) environment(ctx context.Context) (env map[string]string, err error) {
+	p := c.pod
 	env = map[string]string{"PATH": "/image:/usr/bin:/bin", "HOSTNAME": p.Name, "GORACE": "atexit_sleep_ms=0"}
-	container := p.container()
-	for _, from := range container.EnvFrom {
+	env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"], err = net.SplitHostPort(strings.TrimPrefix(p.node.url, "https://"))
+	for _, from := range c.EnvFrom {
 		var variables corev1.ConfigMap
 		err = errors.Join(err, p.node.do(ctx, http.MethodGet, p.api("configmaps", from.ConfigMapRef.Name), nil, &variables))
 		maps.Copy(env, variables.Data)
 	}
-	for _, variable := range container.Env {
+	for _, variable := range c.Env {
 		switch from := variable.ValueFrom; {
 		case from == nil:
 			env[variable.Name] = variable.Value
 		case from.ResourceFieldRef != nil && from.ResourceFieldRef.Resource == "limits.memory":
-			env[variable.Name] = fmt.Sprint(container.Resources.Limits.Memory().Value())
+			env[variable.Name] = fmt.Sprint(c.Resources.Limits.Memory().Value())
 		case from.SecretKeyRef != nil:
 			data, readErr := p.secret(ctx, from.SecretKeyRef.Name)
 			env[variable.Name], err = string(data[from.SecretKeyRef.Key]), errors.Join(err, readErr)

@@ -27,6 +27,8 @@ type actor struct {
 	pool    poolState
 	params  any // of the guard or action that a Chart is borrowing
 
+	endedBody *call // of a Workspace whose body has ended in this step
+
 	frozen   map[*def.State]bool // the active states that a cleanup has interrupted
 	unasked  map[*def.State]bool // those of them that have yet to be offered its event
 	offering bool                // whether that event is being offered

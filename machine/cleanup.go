@@ -94,6 +94,8 @@ func (st *step) causeFields() map[string]any {
 		fields["type"], fields["output"] = c.invoke.DoneEvent(), c.invoke.Slot.(slot.Effect).Settle(ev.Output)
 	case Timeout:
 		fields["type"] = st.before.Timers()[0].Event
+	case Report:
+		fields["type"], fields["reason"], fields["message"] = def.PhaseEvent(ev.Phase), ev.Reason, ev.Message
 	case Take:
 		fields["type"], fields["item"] = "pool.take", ev.Item.ID
 	}
@@ -119,7 +121,7 @@ func (st *step) interrupt(status Status, fault string, event map[string]any) {
 		a.calls = slices.DeleteFunc(a.calls, func(c *call) bool {
 			_, isEffect := c.invoke.Slot.(slot.Effect)
 			runs := isEffect && slices.ContainsFunc(st.live, func(inv Invocation) bool { return inv.ID == c.id() })
-			return c.child == nil && !runs
+			return c.child == nil && !runs && !c.isSandbox()
 		})
 	})
 }
@@ -168,7 +170,9 @@ func (a *actor) cleanUp() error {
 			return err
 		}
 	}
-	a.calls = slices.DeleteFunc(a.calls, (*call).frozen)
+	if a.m.Workspace == nil || !a.busy() { // A Sandbox stays while its body cleans up.
+		a.calls = slices.DeleteFunc(a.calls, (*call).frozen)
+	}
 	return nil
 }
 
@@ -177,7 +181,7 @@ func (a *actor) busy() bool {
 	return len(a.timers) > 0 || slices.ContainsFunc(a.calls, func(c *call) bool { return !c.frozen() })
 }
 
-// frozen reports an Effect that no state waits for any more.
+// frozen reports an Effect or a Sandbox that no state waits for any more.
 func (c *call) frozen() bool { return c.child == nil && c.owner.frozen[c.invoke.State] }
 
 // offerEnding gives the event to the innermost states that take it, of those not yet asked.

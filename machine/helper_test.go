@@ -27,7 +27,7 @@ func build(t fataler, texts ...string) *def.Machine {
 	for i, text := range texts {
 		files["workflows/"+[]string{"w", "_child"}[i]+".yaml"] = []byte(text)
 	}
-	a, problems := assembly.Build(assembly.Source{Files: files, Providers: []string{"p"}, Servers: []string{"s"}})
+	a, problems := assembly.Build(assembly.Source{Files: files, Secrets: []string{"TOKEN"}, Providers: []string{"p"}, Servers: []string{"s"}})
 	if problems.HasErrors() {
 		t.Fatalf("%s", problems)
 	}

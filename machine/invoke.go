@@ -54,6 +54,9 @@ var Segment = strings.NewReplacer("%", "%25", "/", "%2F").Replace
 
 // inputOf gives an invoke's input as its state is entered.
 func (a *actor) inputOf(invoke *def.Invoke) (any, error) {
+	if a.m.Workspace != nil {
+		return a.input, nil
+	}
 	input, err := a.eval("the invoke's input", invoke.Input)
 	if err != nil || invoke.FromPick == nil {
 		return OrEmpty(input, invoke.Slot.Input()), err
@@ -114,7 +117,7 @@ func (a *actor) startCalls() error {
 func (a *actor) startCall(c *call) error {
 	a.invoked++
 	c.number, c.since = a.invoked, a.now
-	started, err := c.invoke.Slot.Start(slot.Call{ID: c.id(), Input: c.input, Vars: a.step, Item: c.item})
+	started, err := c.invoke.Slot.Start(slot.Call{ID: c.id(), Input: c.input, Vars: a.step, Item: c.item, Workspace: a.workspace()})
 	if err != nil {
 		return fmt.Errorf("%s: invoke %s: %w", c.invoke.Pos, c.invoke.Src, err)
 	}
@@ -197,6 +200,9 @@ func (a *actor) finish(c *call, output any, cause error) error {
 }
 
 func (a *actor) drop(c *call) {
+	if a.m.Workspace != nil {
+		a.endedBody = c
+	}
 	a.calls = slices.DeleteFunc(a.calls, func(other *call) bool { return other == c })
 }
 
@@ -220,7 +226,7 @@ func (a *actor) find(id string) (owner *actor, found *call) {
 	return owner, found
 }
 
-// invocations appends the Gates, Turns and Effects of a and the actors below it.
+// invocations appends the Gates, Turns, Effects and Sandboxes of a and the actors below it.
 func (a *actor) invocations(all []Invocation) []Invocation {
 	for _, c := range a.calls {
 		if c.child != nil {
@@ -229,7 +235,7 @@ func (a *actor) invocations(all []Invocation) []Invocation {
 		}
 		inv := Invocation{
 			ID: c.id(), Name: c.name(), Item: c.item, Src: c.invoke.Src, State: c.invoke.State, Path: c.path(),
-			Since: c.since, Slot: c.invoke.Slot, Request: c.request, Data: c.data,
+			Since: c.since, Slot: c.invoke.Slot, Request: c.request, Data: c.data, Sandbox: a.sandbox(),
 		}
 		inv.Address = strings.Join(inv.Path, ".")
 		for _, name := range c.invoke.Accepts {

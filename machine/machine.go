@@ -39,7 +39,7 @@ func (r Run) Value() map[string]any {
 	return map[string]any{"id": r.ID, "workflow": r.Workflow, "url": r.URL, "startedBy": startedBy}
 }
 
-// Event is one of [Send], [Pick], [PartyFault], [Settle], [Timeout], [Cancel], [Fault] and those of a Pool.
+// Event is one of [Send], [Pick], [PartyFault], [Settle], [Timeout], [Cancel], [Fault], [Report] and those of a Pool.
 type Event interface{ isEvent() }
 
 // Send is an event from a party, such as an answer to a Gate.
@@ -106,7 +106,7 @@ type Work struct {
 	Items []ItemChange
 }
 
-// Invocation is a live Gate, Turn or Effect. Child Machines are not among them.
+// Invocation is a live Gate, Turn, Effect or Sandbox. Child Machines are not among them.
 type Invocation struct {
 	ID      string // the run's id, a dot, and a counter
 	Address string // Path, joined by dots
@@ -121,6 +121,7 @@ type Invocation struct {
 	Data    any           // what the slot keeps
 	Accepts []*def.Event  // of a party or an Agent
 	Turn    *Turn         // of an Agent
+	Sandbox string        // the ID of the Sandbox of the nearest Workspace around it, if any
 }
 
 // Errors of [Step]. With any error, nothing changed.
@@ -147,6 +148,9 @@ func ParseInput(m *def.Machine, input any) (any, error) {
 	input, err := m.Input.Parse(OrEmpty(input, m.Input.Type()))
 	if err != nil {
 		return nil, &InputError{"the input misses its schema: " + err.Error()}
+	}
+	if _, isObject := input.(map[string]any); m.Workspace != nil && !isObject {
+		return nil, &InputError{"the input must be an object"}
 	}
 	if err := fits("the input", input); err != nil {
 		return nil, &InputError{err.Error()}
@@ -213,6 +217,8 @@ func (st *step) play(rest func() error) (next *Snapshot, work Work, err error) {
 		apply, err = st.settle(ev)
 	case Timeout:
 		apply, err = st.timeout()
+	case Report:
+		apply, err = st.report(ev)
 	case poolEvent:
 		apply, err = st.feed(ev)
 	default:

@@ -36,7 +36,7 @@ func Migrate(from, to *def.Machine, run Run, s *Snapshot, started, now time.Time
 		return nil, err
 	}
 	moved := *s
-	moved.saved.Timed, moved.saved.Root = st.timed, st.root.save()
+	moved.saved.Timed, moved.saved.Root, moved.saved.Workspaces = st.timed, st.root.save(), to.HasWorkspaces
 	return &moved, nil
 }
 
@@ -48,8 +48,14 @@ func (a *actor) adopt(old *actor, started time.Time) (err error) {
 	if a.input, err = a.m.Input.Parse(OrEmpty(old.input, a.m.Input.Type())); err != nil {
 		return fmt.Errorf("the input misses the new schema: %w", err)
 	}
+	if c := a.caller; c != nil && c.owner.m.Workspace != nil {
+		a.input = c.owner.m.Workspace.BodyInput(c.owner.input)
+	}
 	if len(old.active) == 0 {
 		return nil // Its start met a defect.
+	}
+	if err := a.adoptWorkspace(old); err != nil {
+		return err
 	}
 	if err := a.adoptStates(old); err != nil {
 		return err

@@ -29,7 +29,7 @@ func Enqueue(m *def.Machine, run Run, input any, now time.Time) (_ *Snapshot, er
 	if input, err = ParseInput(m, input); err != nil {
 		return nil, err
 	}
-	s := &Snapshot{Status: Queued, saved: saved{Run: run.ID}}
+	s := &Snapshot{Status: Queued, saved: saved{Run: run.ID, Workspaces: m.HasWorkspaces}}
 	root := newStep(run, s, now).newActor(m, nil, input)
 	s.saved.Root = root.save()
 	if s.saved.Filing, err = root.file(); err != nil {

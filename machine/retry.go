@@ -49,6 +49,8 @@ func saveEvent(ev Event) *savedEvent {
 		return &savedEvent{Kind: "settle", From: ev.ID, Value: value.Stored{V: ev.Output}}
 	case Timeout:
 		return &savedEvent{Kind: "timeout"}
+	case Report:
+		return ev.saved()
 	case Cancel:
 		return &savedEvent{Kind: "cancel", Sender: value.Stored{V: ev.Sender}}
 	}
@@ -71,6 +73,8 @@ func (s *savedEvent) event() Event {
 		return Settle{ID: s.From, Output: s.Value.V}
 	case "timeout":
 		return Timeout{}
+	case "report":
+		return Report{ID: s.From, Phase: s.Text, Reason: value.Text(payload["reason"]), Message: value.Text(payload["message"])}
 	case "cancel":
 		return Cancel{Sender: sender}
 	}
@@ -95,7 +99,7 @@ func (s *Snapshot) Stopped(m *def.Machine) []Invocation {
 
 // Retry gives an [Errored] run its failed event again, from its last good snapshot.
 //
-// Its Gates open again under their old ids, and its timers keep their deadlines. Nothing that the
+// Its Gates and Sandboxes start again under their old ids, and its timers keep their deadlines. Nothing that the
 // defect stopped is begun again: if the run still waits for it after the event, a Turn gets
 // agent.fault and an Effect the outcome unknown, or unreachable if its id is in neverSent.
 // With any error, nothing changed.
@@ -143,7 +147,7 @@ func (st *step) endStopped(stopped []Invocation, neverSent []string) error {
 				st.presumed = append(st.presumed, Presumed{inv.ID, inv.Src, outcome})
 			}
 		}
-		if apply == nil { // It is a Gate, or the run has left its state.
+		if apply == nil { // It is a Gate or a Sandbox, or the run has left its state.
 			continue
 		}
 		if err := apply(); err != nil {

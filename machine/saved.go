@@ -21,6 +21,9 @@ type saved struct {
 	Root    *savedActor                   `json:"root"`
 	Ending  *ending                       `json:"ending,omitempty"`
 	Failed  *savedEvent                   `json:"failed,omitempty"` // of a run that can be retried
+
+	// Workspaces says that the run's Machine has some. It is stored as the format.
+	Workspaces bool `json:"-"`
 }
 
 type savedActor struct {

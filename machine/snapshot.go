@@ -12,8 +12,11 @@ import (
 	"jr2.local/machine/value"
 )
 
-// snapshotFormat rises when an older release could not step a new snapshot.
-const snapshotFormat = 1
+// The format rises when an older release could not step a new snapshot. Each is written in the oldest that can hold it.
+const (
+	plainFormat     = 1
+	workspaceFormat = 2
+)
 
 // ErrNewerFormat reports a snapshot that a later release wrote.
 var ErrNewerFormat = errors.New("the snapshot has a newer format than this release knows")
@@ -65,7 +68,7 @@ func (s *Snapshot) Timers() []Timer {
 	return timers
 }
 
-// Invocations lists the run's live Gates, Turns and Effects.
+// Invocations lists the run's live Gates, Turns, Effects and Sandboxes.
 func (s *Snapshot) Invocations(m *def.Machine) []Invocation {
 	st, err := restore(m, Run{}, s, time.Time{})
 	if err != nil || s.Status != Active {
@@ -85,7 +88,11 @@ type stored struct {
 
 // Encode gives the bytes to store.
 func (s *Snapshot) Encode() ([]byte, error) {
-	return json.Marshal(stored{snapshotFormat, s.Status, value.Stored{V: s.Output}, s.Fault, s.saved})
+	format := plainFormat
+	if s.saved.Workspaces {
+		format = workspaceFormat
+	}
+	return json.Marshal(stored{format, s.Status, value.Stored{V: s.Output}, s.Fault, s.saved})
 }
 
 // DecodeSnapshot undoes [Snapshot.Encode], of this release or any earlier one.
@@ -93,12 +100,13 @@ func DecodeSnapshot(data []byte) (*Snapshot, error) {
 	var s stored
 	// A field of the wrong type does not stop Unmarshal, so a newer format shows first.
 	switch err := json.Unmarshal(data, &s); {
-	case s.Format > snapshotFormat:
+	case s.Format > workspaceFormat:
 		return nil, ErrNewerFormat
 	case err != nil:
 		return nil, fmt.Errorf("decode snapshot: %w", err)
 	case s.Format < 1 || s.Root == nil:
 		return nil, errors.New("decode snapshot: not a snapshot")
 	}
+	s.Workspaces = s.Format == workspaceFormat
 	return &Snapshot{Status: s.Status, Output: s.Output.V, Fault: s.Fault, saved: s.saved}, nil
 }

@@ -97,8 +97,11 @@ func (st *step) conclude(err error) (*Snapshot, Work) {
 		return st.defect(err.Error())
 	}
 	answered := st.release(next.Status == Active)
+	if next.Status != Active {
+		st.root.keepBody()
+	}
 	next.saved = saved{Run: st.before.saved.Run, Invoked: st.invoked, Timed: st.timed, Shared: st.shared, Root: st.root.save(), Ending: st.ending}
-	next.saved.Filing, next.saved.Charts = st.before.saved.Filing, st.charts
+	next.saved.Filing, next.saved.Charts, next.saved.Workspaces = st.before.saved.Filing, st.charts, st.root.m.HasWorkspaces
 	var live []Invocation
 	if next.Status == Active {
 		live = st.root.invocations(nil)

@@ -260,8 +260,8 @@ func TestASnapshotDoesNotGrow(t *testing.T) {
 
 func TestDecodeSnapshotRefusesWhatItCannotStep(t *testing.T) {
 	t.Parallel()
-	if _, err := machine.DecodeSnapshot([]byte(`{"root":[],"format":2}`)); !errors.Is(err, machine.ErrNewerFormat) {
-		t.Errorf("format 2 gave %v", err)
+	if _, err := machine.DecodeSnapshot([]byte(`{"root":[],"format":3}`)); !errors.Is(err, machine.ErrNewerFormat) {
+		t.Errorf("format 3 gave %v", err)
 	}
 	if _, err := machine.DecodeSnapshot([]byte(`{"format":1}`)); err == nil {
 		t.Error("a snapshot with no actor gave no error")

@@ -8,8 +8,8 @@ import (
 
 // View is a run as its readers see it.
 type View struct {
-	Value    any            `json:"value"` // the tree of active state keys
-	Context  map[string]any `json:"context"`
+	Value    any            `json:"value"`   // the tree of active state keys
+	Context  map[string]any `json:"context"` // of its body, if the run's own Machine is a Workspace
 	Children []Child        `json:"children"`
 }
 
@@ -31,7 +31,7 @@ func (s *Snapshot) View(m *def.Machine) View {
 	if err != nil {
 		return View{}
 	}
-	return View{Value: st.root.value(m.Root), Context: st.root.context, Children: st.root.children(s.Status)}
+	return View{Value: st.root.value(m.Root), Context: st.root.own().context, Children: st.root.children(s.Status)}
 }
 
 func (a *actor) children(status Status) []Child {

@@ -28,8 +28,8 @@ const (
 func TestEachMistakeWithAnAgentIsOneProblemAtItsPlace(t *testing.T) {
 	t.Parallel()
 	for _, tc := range [][2]string{
-		{aSlot + "agent: »{model: local/m}", `an Agent needs workspace: none`},
-		{aSlot + "agent: {model: local/m, workspace: »write}", `the workspace must be none`},
+		{"actors: {»s: {agent: {model: local/m}}}", `the Agent s needs a Workspace; give the Agent workspace: none, or add`},
+		{aSlot + "agent: {model: local/m, workspace: »wirte}", `unknown access "wirte"; did you mean "write"?`},
 		{aSlot + "agent: {model: »m, workspace: none}", `"m" is not a model`},
 		{aSlot + "agent: {model: »locl/m, workspace: none}", `unknown provider "locl"; did you mean "local"?`},
 		{bot + "instructions: 'Hi »{{ input.a }}'}", `an expression cannot stand here`},

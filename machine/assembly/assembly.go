@@ -20,18 +20,26 @@ import (
 	"jr2.local/machine/schedule"
 	"jr2.local/machine/slot/agent"
 	"jr2.local/machine/slot/child"
+	"jr2.local/machine/slot/command"
 	"jr2.local/machine/slot/dispatch"
 	"jr2.local/machine/slot/fail"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/machine/slot/http"
 	"jr2.local/machine/slot/mcp"
+	"jr2.local/machine/slot/push"
+	"jr2.local/machine/slot/workspace"
+	"jr2.local/machine/slot/worktree"
 	"jr2.local/machine/source"
 	"jr2.local/machine/trigger"
 	"jr2.local/machine/value"
 )
 
-// format rises when an older release would misread a new Assembly. It refuses keys that it does not know.
-const format = 1
+// The format rises when an older release would misread a new Assembly, or could not run it. It refuses
+// keys that it does not know. Each Assembly is written in the oldest format that can hold it.
+const (
+	plainFormat     = 1
+	workspaceFormat = 2
+)
 
 // ErrNewerFormat reports an Assembly that a later release wrote.
 var ErrNewerFormat = errors.New("the Assembly has a newer format than this release knows")
@@ -43,8 +51,11 @@ func newLoader(known map[string]*hookkind.Kind) *load.Loader {
 		hookKinds[id] = kind
 	}
 	return &load.Loader{
-		Kinds:    []load.Kind{gate.Kind(hookKinds), http.Kind, mcp.Kind, dispatch.Kind, agent.Kind, child.Kind, chart.Kind, fail.Kind},
-		Triggers: trigger.Loader(hookKinds), Pool: pool.Loader(hookKinds), Charts: map[string]string{}, Files: map[string]*source.Node{},
+		Kinds: []load.Kind{
+			gate.Kind(hookKinds), http.Kind, mcp.Kind, dispatch.Kind, command.Kind, worktree.Kind, push.Kind, agent.Kind, child.Kind, chart.Kind, fail.Kind,
+		},
+		Triggers: trigger.Loader(hookKinds), Pool: pool.Loader(hookKinds), Workspace: workspace.Load,
+		Charts: map[string]string{}, Files: map[string]*source.Node{},
 	}
 }
 
@@ -87,7 +98,7 @@ func Open(data []byte) (*Assembly, error) {
 	var s stored
 	// A field of the wrong type does not stop Unmarshal, so a newer format shows first.
 	switch err := json.Unmarshal(data, &s); {
-	case s.Format > format:
+	case s.Format > workspaceFormat:
 		return nil, ErrNewerFormat
 	case err != nil:
 		return nil, fmt.Errorf("open Assembly: %w", err)

@@ -111,8 +111,8 @@ func TestOpenAppliesNoRuleOfTheChecker(t *testing.T) {
 
 func TestOpenRefusesWhatItCannotRun(t *testing.T) {
 	t.Parallel()
-	if _, err := assembly.Open([]byte(`{"files":[],"format":2}`)); !errors.Is(err, assembly.ErrNewerFormat) {
-		t.Errorf("Open(format 2) error = %v", err)
+	if _, err := assembly.Open([]byte(`{"files":[],"format":3}`)); !errors.Is(err, assembly.ErrNewerFormat) {
+		t.Errorf("Open(format 3) error = %v", err)
 	}
 	for _, text := range []string{``, `{}`, `{"format":1,"files":{"a":[1]}}`, `{"format":1,"files":{"a":[1,1,"text"]}}`} {
 		if _, err := assembly.Open([]byte(text)); err == nil {

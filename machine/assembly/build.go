@@ -12,6 +12,8 @@ import (
 	"jr2.local/machine/hookkind"
 	"jr2.local/machine/load"
 	"jr2.local/machine/schedule"
+	"jr2.local/machine/shipped"
+	"jr2.local/machine/slot/workspace"
 	"jr2.local/machine/source"
 	"jr2.local/machine/value"
 )
@@ -25,6 +27,9 @@ type Source struct {
 	Kinds map[string][]byte
 	// Secrets, Providers and Servers are the names that jr2.yaml declares; the last, under mcp.
 	Secrets, Providers, Servers []string
+	// StdioServers names those of Servers that run in a Sandbox. ServerSecrets has the secret of each other that has one.
+	StdioServers  []string
+	ServerSecrets map[string]string
 	// Vars is the mapping under vars in jr2.yaml, with the overlay of Environment on it.
 	Vars        *source.Node
 	Environment string
@@ -45,6 +50,7 @@ func Build(src Source) (*Assembly, source.Problems) {
 	hookKinds, own, found := buildHookKinds(src.Kinds, vars)
 	loader := newLoader(hookKinds)
 	loader.Secrets, loader.Providers, loader.Servers = src.Secrets, src.Providers, src.Servers
+	loader.StdioServers, loader.ServerSecrets = src.StdioServers, src.ServerSecrets
 	loader.Checking, loader.Problems = true, found
 	problems := &loader.Problems
 	fileOf := map[string]string{}
@@ -57,7 +63,7 @@ func Build(src Source) (*Assembly, source.Problems) {
 		if other, taken := fileOf[name]; taken {
 			problems.Add(source.Start(file), fmt.Sprintf("%s also defines %q", other, name), "keep one of the two files")
 		}
-		if fileOf[name] = file; load.IsWorkflow(name) && !workflowName.MatchString(name) {
+		if fileOf[name] = file; load.IsShipped(name) || load.IsWorkflow(name) && !workflowName.MatchString(name) {
 			hint := "name the file with up to 63 of a-z, 0-9 and -"
 			if better := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-"); workflowName.MatchString(better) {
 				hint += ", such as " + better + ".yaml"
@@ -66,8 +72,18 @@ func Build(src Source) (*Assembly, source.Problems) {
 		}
 		loader.Files[file] = source.Parse(file, src.Files[file], problems)
 	}
+	addShipped(loader.Files, problems)
 	written := maps.Clone(loader.Files)
 	a := assemble(loader, hookKinds, vars, src.Environment)
+	format := plainFormat
+	for _, m := range a.Machines {
+		if m.HasWorkspaces {
+			format = workspaceFormat
+		}
+	}
+	for _, m := range a.Workflows {
+		workspace.CheckOutside(m, problems)
+	}
 	a.checkCharts(src.Files, problems)
 	a.Schedules = schedule.Read(src.Schedules, problems)
 	a.checkSchedules(problems)
@@ -84,6 +100,19 @@ func Build(src Source) (*Assembly, source.Problems) {
 	}
 	problems.Sort()
 	return a, *problems
+}
+
+// addShipped adds the shipped Machines that files compose. They are stored like any other file, so a run
+// keeps the one that it began with, whatever a later release ships.
+func addShipped(files map[string]*source.Node, problems *source.Problems) {
+	texts := shipped.Files()
+	for _, root := range maps.Clone(files) {
+		for _, entry := range new(source.Problems).Entries(root.Get("actors")) {
+			if name, _ := entry.Value.Get("machine").Get("file").Text(); texts[name] != nil && files[name] == nil {
+				files[name] = source.Parse(name, texts[name], problems)
+			}
+		}
+	}
 }
 
 // buildHookKinds gives every kind by id, and the trees of the Instance's own by file.

@@ -17,9 +17,11 @@ output: {twice: "{{ input.n * 2 }}"}
 `
 
 func check(text string) source.Problems {
-	_, problems := assembly.Build(assembly.Source{Secrets: []string{"TOKEN"}, Providers: []string{"local"}, Servers: []string{"docs"}, Files: map[string][]byte{
-		"workflows/w.yaml": []byte(text), "workflows/_child.yaml": []byte(childMachine),
-	}})
+	_, problems := assembly.Build(assembly.Source{
+		Secrets: []string{"TOKEN", "npm.token"}, Providers: []string{"local"},
+		Servers: []string{"docs", "files"}, StdioServers: []string{"files"}, ServerSecrets: map[string]string{"docs": "TOKEN"},
+		Files: map[string][]byte{"workflows/w.yaml": []byte(text), "workflows/_child.yaml": []byte(childMachine)},
+	})
 	return problems
 }
 

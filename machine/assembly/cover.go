@@ -3,9 +3,10 @@ package assembly
 import (
 	"reflect"
 	"slices"
+	"strings"
 )
 
-// Uncovered names a slot of one of a's Workflows that needs a host, secret, tool or model as none of
+// Uncovered names a slot of one of a's Workflows that needs a host, secret, tool, model or Sandbox as none of
 // the others' slots does. It gives "" if there is none.
 func (a *Assembly) Uncovered(workflow string, others ...*Assembly) (slot string) {
 	var offered []any
@@ -20,7 +21,7 @@ func (a *Assembly) Uncovered(workflow string, others ...*Assembly) (slot string)
 	return slot
 }
 
-// eachNeed visits each [Placement] and [AgentUse], with its names apart from it.
+// eachNeed visits each [Placement], [AgentUse] and Workspace's key, with its names apart from it.
 func (a *Assembly) eachNeed(visit func(workflow, slot string, need any)) {
 	for _, p := range a.Placements() {
 		need := p
@@ -29,5 +30,8 @@ func (a *Assembly) eachNeed(visit func(workflow, slot string, need any)) {
 	}
 	for _, use := range a.Agents() {
 		visit(use.Workflow, use.Slot, AgentUse{Models: use.Models, MCP: use.MCP})
+	}
+	for _, use := range a.Workspaces() {
+		visit(use.Workflow, strings.TrimPrefix(use.Path+".workspace", "."), use.Key)
 	}
 }

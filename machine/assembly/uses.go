@@ -24,20 +24,25 @@ type Placement struct {
 	Server, Tool string
 }
 
-// Placements lists the Effect slots of every Workflow and its child Machines.
+// Placements lists the Effect slots of every Workflow and its child Machines, but for those that run in a Sandbox.
 func (a *Assembly) Placements() (placements []Placement) {
 	a.eachSlot(func(workflow, name string, _ *def.Machine, named def.Named) {
-		if effect, ok := named.Slot.(slot.Effect); ok {
-			p := Placement{Workflow: workflow, Slot: name}
-			p.Origin, p.Secrets = effect.Placement()
-			p.OAuth2 = http.Client(effect)
-			p.Server, p.Tool = mcp.Target(effect)
-			if p.Origin != "" || p.Server != "" { // A dispatch within the Instance calls nothing.
-				placements = append(placements, p)
-			}
+		// A dispatch within the Instance calls nothing.
+		if p := placement(workflow, name, named); (p.Origin != "" || p.Server != "") && slot.NeedOf(named.Slot).What == "" {
+			placements = append(placements, p)
 		}
 	})
 	return placements
+}
+
+func placement(workflow, name string, named def.Named) Placement {
+	p := Placement{Workflow: workflow, Slot: name}
+	if effect, ok := named.Slot.(slot.Effect); ok {
+		p.Origin, p.Secrets = effect.Placement()
+		p.OAuth2 = http.Client(effect)
+		p.Server, p.Tool = mcp.Target(effect)
+	}
+	return p
 }
 
 // AgentUse says which models and MCP tools one Agent slot uses.
@@ -51,25 +56,34 @@ type AgentUse struct {
 // Agents lists the Agent slots of every Workflow and its child Machines.
 func (a *Assembly) Agents() (uses []AgentUse) {
 	a.eachSlot(func(workflow, name string, m *def.Machine, named def.Named) {
-		if models, servers, ok := agent.Needs(m, named); ok {
-			uses = append(uses, AgentUse{Workflow: workflow, Slot: name, Models: models, MCP: servers})
-		} else if body, ok := named.Slot.(*chart.Body); ok && body.Models() != nil {
-			uses = append(uses, AgentUse{Workflow: workflow, Slot: name, Models: body.Models()})
+		if use, ok := agentUse(workflow, name, m, named); ok {
+			uses = append(uses, use)
 		}
 	})
 	return uses
+}
+
+func agentUse(workflow, name string, m *def.Machine, named def.Named) (AgentUse, bool) {
+	if body, ok := named.Slot.(*chart.Body); ok {
+		return AgentUse{Workflow: workflow, Slot: name, Models: body.Models()}, body.Models() != nil
+	}
+	models, servers, ok := agent.Needs(m, named)
+	return AgentUse{Workflow: workflow, Slot: name, Models: models, MCP: servers}, ok
 }
 
 func (a *Assembly) eachSlot(visit func(workflow, name string, m *def.Machine, named def.Named)) {
 	for _, workflow := range slices.Sorted(maps.Keys(a.Workflows)) {
 		for _, m := range a.Workflows[workflow].Machines() {
 			for _, named := range m.Slots {
-				name := named.Name
-				if m.Name != workflow {
-					name = m.Name + "/" + name
-				}
-				visit(workflow, name, m, named)
+				visit(workflow, slotName(workflow, m, named), m, named)
 			}
 		}
 	}
+}
+
+func slotName(workflow string, m *def.Machine, named def.Named) string {
+	if m.Name != workflow {
+		return m.Name + "/" + named.Name
+	}
+	return named.Name
 }

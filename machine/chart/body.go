@@ -16,6 +16,7 @@ import (
 	"jr2.local/machine/expr"
 	"jr2.local/machine/load"
 	"jr2.local/machine/slot"
+	"jr2.local/machine/slot/agent"
 	"jr2.local/machine/slot/fail"
 	"jr2.local/machine/slot/gate"
 	"jr2.local/machine/source"
@@ -50,7 +51,10 @@ var (
 type Body struct {
 	ceilings def.Ceilings
 	models   []string
-	declared any // as its author wrote it
+	accesses []string // that a Chart's own Agents may have beside none
+	declared any      // as its author wrote it
+	// underRepos says that its own file has Repo Slots, so each Turn and command must name its directory.
+	underRepos bool
 
 	slots    []def.Named
 	builtins []load.Kind
@@ -82,6 +86,14 @@ func (b *Body) Grammar() string { return b.grammar }
 // Models lists those that a Chart's own Agents may have.
 func (b *Body) Models() []string { return b.models }
 
+// Need implements [slot.Sandboxed]. What the body lends speaks for itself.
+func (b *Body) Need() slot.Need {
+	if b.accesses == nil {
+		return slot.Need{}
+	}
+	return slot.Need{What: "the allows.workspace of"}
+}
+
 // Declared gives its lends, allows and ceilings.
 func (b *Body) Declared() any { return b.declared }
 
@@ -102,6 +114,7 @@ func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 	b := &Body{declared: n.Value(), files: env.Charts(), guards: map[string]*expr.Expr{}, actions: map[string][]*def.Action{}, delays: map[string]*expr.Template{}}
 	b.compiled, _ = lru.New[string, compiled](kept) // It fails only for a size below one.
 	l := loader{env, b}
+	b.underRepos = env.UnderRepos()
 	f := l.Problems.Fields(n, "lends", "allows", "ceilings")
 	l.Problems.Require(n, f, "ceilings")
 	l.ceilings(f["ceilings"])
@@ -142,9 +155,9 @@ func (l loader) allows(n *source.Node) {
 		}
 		l.body.models, l.Machine.HasAgents = append(l.body.models, model), true
 	}
-	for _, access := range f["workspace"].Each() {
-		if access.Scalar != "none" {
-			l.Problems.Add(access.Pos, "the workspace must be none, since only Menu-only Agents are supported", "write workspace: none")
+	for _, item := range f["workspace"].Each() {
+		if access, ok := l.Problems.OneOf(item, "access", agent.Write, agent.Read, agent.None); ok && access != agent.None {
+			l.body.accesses = append(l.body.accesses, access)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"jr2.local/machine/def"
+	"jr2.local/machine/slot/agent"
 	"jr2.local/machine/source"
 	"jr2.local/machine/value"
 )
@@ -22,7 +23,7 @@ var (
 	stateKeys      = strings.Fields("type initial states history invoke on always after entry exit output meta tags description")
 	invokeKeys     = strings.Fields("src id input onDone onError")
 	agentKeys      = strings.Fields("model instructions description thinkingLevel workspace")
-	agentInputKeys = strings.Fields("prompt continue model thinkingLevel")
+	agentInputKeys = strings.Fields("prompt cwd continue model thinkingLevel")
 )
 
 // reader reads one Chart.
@@ -126,12 +127,18 @@ func (r *reader) mint(entry source.Entry) source.Entry {
 	}
 	fields := r.only(entry.Value, agentKeys...)
 	r.checkModel(fields.Get("model"))
-	if fields.Get("workspace") == nil {
-		fields.Entries = append(fields.Entries, source.Entry{Key: "workspace", Pos: entry.Pos, Value: &source.Node{Pos: entry.Pos, Scalar: "none"}})
+	if access := fields.Get("workspace"); access != nil {
+		if _, ok := r.OneOf(access, "allowed access", r.allowedAccess()...); !ok {
+			access.Kind, access.Scalar = source.Scalar, agent.None
+		}
+	} else {
+		fields.Entries = append(fields.Entries, source.Entry{Key: "workspace", Pos: entry.Pos, Value: &source.Node{Pos: entry.Pos, Scalar: agent.None}})
 	}
 	entry.Value = &source.Node{Kind: source.Mapping, Pos: entry.Pos, Entries: []source.Entry{{Key: "agent", Pos: entry.Pos, Value: fields}}}
 	return entry
 }
+
+func (b *Body) allowedAccess() []string { return append([]string{agent.None}, b.accesses...) }
 
 // checkModel also leaves an allowed model in place of any other, so that one slip is one problem.
 func (r *reader) checkModel(n *source.Node) {
@@ -170,7 +177,7 @@ func (r *reader) state(n *source.Node) *source.Node {
 	r.findEdits(s.Get("exit"))
 	transitions := []*source.Node{s.Get("always")}
 	for _, entry := range r.Entries(s.Get("on")) {
-		if transitions = append(transitions, entry.Value); def.IsCleanup(entry.Key) {
+		if transitions = append(transitions, entry.Value); def.IsCleanup(entry.Key) || entry.Key == def.LostEvent {
 			r.Add(entry.Pos, "a Chart does not get "+entry.Key, "remove it")
 		}
 	}

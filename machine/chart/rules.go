@@ -53,6 +53,9 @@ func (r *reader) checkRules(m *def.Machine, root *source.Node) {
 			r.Add(s.Always[0].Pos, "these always transitions go round for ever", "give one a guard")
 		}
 		for _, invoke := range s.Invokes {
+			if dir := slot.NeedOf(invoke.Slot).Dir; r.underRepos && dir != "" && invoke.SpellsInput() && !invoke.Gives(dir) {
+				r.Add(invoke.Pos, fmt.Sprintf("the input of %s needs %s", invoke.Src, dir), "give the path of a Worktree")
+			}
 			if _, isAgent := invoke.Slot.(slot.Agent); isAgent && !hasExit(m, s) {
 				r.Add(s.Pos, fmt.Sprintf("nothing leaves the state of the Agent %s", invoke.Src), "give one of its events a target outside it")
 			}

@@ -59,7 +59,7 @@ func (b *Body) describe() string {
 		})),
 		"agents": byName(record(object{
 			"model": enum(b.models...), "instructions": text("The system prompt."), "description": text("For readers."),
-			"thinkingLevel": text("How much the model reasons."), "workspace": enum("none"),
+			"thinkingLevel": text("How much the model reasons."), "workspace": enum(b.allowedAccess()...),
 		}, "model")),
 	}, "initial", "states")
 	schema["$schema"] = "https://json-schema.org/draft/2020-12/schema"
@@ -109,7 +109,11 @@ func (b *Body) describeSlots() any {
 		choices = append(choices, object{"const": kind.Name, "description": "Its input is " + shape(kind.Builtin.Input()) + "."})
 	}
 	if b.models != nil {
-		choices = append(choices, object{"pattern": namePattern, "description": "One of the Chart's own agents. Its input is {prompt}, and it picks the events under on."})
+		words := "One of the Chart's own agents. Its input is {prompt}, and it picks the events under on."
+		if b.accesses != nil {
+			words += " With a workspace other than none, its input also has cwd, an absolute path."
+		}
+		choices = append(choices, object{"pattern": namePattern, "description": words})
 	}
 	if choices == nil {
 		return false

@@ -20,6 +20,8 @@ type MachineDoc struct {
 	Events      []EventDoc      `json:"events"`
 	Seats       []SeatDoc       `json:"seats"`
 	Warnings    []string        `json:"warnings"`
+	// Workspace is set for a wrapper, whose state running has the body as its child.
+	Workspace *WorkspaceDoc `json:"workspace,omitempty"`
 }
 
 // SeatDoc is one place in a [MachineDoc] where someone outside sends events.
@@ -102,7 +104,7 @@ func (d describer) child(i *Invoke, m *Machine) ChildDoc {
 func (d describer) machine(m *Machine) MachineDoc {
 	doc := MachineDoc{
 		Workflow: d.workflow, ID: m.Root.ID, Description: m.Description, Root: d.state(m.Root),
-		Transitions: []TransitionDoc{}, Events: []EventDoc{}, Seats: []SeatDoc{}, Warnings: []string{},
+		Transitions: []TransitionDoc{}, Events: []EventDoc{}, Seats: []SeatDoc{}, Warnings: []string{}, Workspace: m.Workspace.describe(),
 	}
 	for _, s := range m.States {
 		for _, trigger := range s.Triggers() {

@@ -29,10 +29,11 @@ type Machine struct {
 	Slots       []Named                          // the entries of actors, in the file's order
 	Triggers    map[string]map[string][]*Starter // by Hook kind, then event key
 	Hears       []Hearing
-	Pool        *Pool // nil unless it stands in place of states
+	Pool        *Pool      // nil unless it stands in place of states
+	Workspace   *Workspace // nil unless it is a wrapper
 
 	// These say what it, or a Machine below it, has.
-	HasAgents, HasPools, HasBodies, Dispatches bool
+	HasAgents, HasPools, HasBodies, HasWorkspaces, Dispatches bool
 
 	Labels      map[string]*expr.Template
 	Concurrency *Concurrency // nil if its runs need no slot
@@ -62,6 +63,7 @@ type Hearing struct {
 type Named struct {
 	Name string
 	Slot slot.Slot // nil if the entry has a problem
+	Pos  source.Position
 }
 
 // Child is a slot that runs another Machine within the same step. The Data that
@@ -194,6 +196,14 @@ func (i *Invoke) TakesParam(name string) bool {
 		(input.Kind == expr.AnyKind || input.Field(name) != nil)
 }
 
+// SpellsInput reports whether the keys of the invoke's input show without running it.
+func (i *Invoke) SpellsInput() bool { return i.Input == nil || i.Input.Node().Kind == source.Mapping }
+
+// Gives reports whether such an input has a key.
+func (i *Invoke) Gives(key string) bool {
+	return i.Input.Field(key) != nil || i.FromPick != nil && i.FromPick.Payload.Fields[key] != nil && i.TakesParam(key)
+}
+
 // FaultEvent is the type of the event that tells of a Turn which cannot go on.
 const FaultEvent = "agent.fault"
 
@@ -207,7 +217,9 @@ const (
 func IsCleanup(event string) bool { return event == CancelEvent || event == ErrorEvent }
 
 // IsMechanism reports whether an event is one that jr2 sends and a state may handle under on.
-func IsMechanism(event string) bool { return event == FaultEvent || IsCleanup(event) }
+func IsMechanism(event string) bool {
+	return event == FaultEvent || event == LostEvent || IsCleanup(event)
+}
 
 // StartEvent is the type of the event with which a Machine starts.
 const StartEvent = "run.start"

@@ -27,7 +27,7 @@ func (e *Env) Callee(n *source.Node) (Callee, bool) {
 	}
 	// A Workflow may dispatch itself, so a second loader reads it, to which every dispatch gives anything.
 	if l := e.loader; l.scout == nil {
-		l.scout = &Loader{Kinds: l.Kinds, Triggers: l.Triggers, Pool: l.Pool, Files: l.Files, Checking: true, isScout: true}
+		l.scout = &Loader{Kinds: l.Kinds, Triggers: l.Triggers, Pool: l.Pool, Workspace: l.Workspace, Files: l.Files, Checking: true, isScout: true}
 	}
 	var known []string
 	var m *def.Machine
@@ -73,7 +73,7 @@ const DoorHint = "a wrapper of named Charts has one openBody slot, and the prope
 
 // Door gives the slot that admits a Workflow's one-shot and named Charts, or nil if it takes none.
 func Door(m *def.Machine) def.Body {
-	bodies := slices.DeleteFunc(slices.Clone(m.Slots), func(named def.Named) bool { return !is[def.Body](named.Slot) })
+	bodies := slices.DeleteFunc(slices.Clone(m.Own().Slots), func(named def.Named) bool { return !is[def.Body](named.Slot) })
 	if len(bodies) != 1 || m.Input.Type().Fields[ChartField] == nil {
 		return nil
 	}

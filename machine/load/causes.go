@@ -135,6 +135,8 @@ func (cs *causes) typeOf(s *def.State, trigger def.Trigger) *expr.Type {
 	switch invoke := trigger.Invoke; {
 	case trigger.Event == def.FaultEvent:
 		t.Fields["reason"], t.Fields["agent"], t.Fields["instanceId"] = expr.String, expr.String, expr.String
+	case trigger.Event == def.LostEvent:
+		t.Fields["reason"], t.Fields["message"] = expr.String, expr.String
 	case trigger.Event == def.CancelEvent:
 		t.Fields["interrupted"], t.Fields["sender"] = expr.ListOf(expr.String), senderType
 	case trigger.Event == def.ErrorEvent:

@@ -16,6 +16,7 @@ import (
 	"jr2.local/machine/def"
 	"jr2.local/machine/expr"
 	"jr2.local/machine/schema"
+	"jr2.local/machine/shipped"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/source"
 )
@@ -50,10 +51,13 @@ type Loader struct {
 	Kinds              []Kind
 	Triggers           func(n *source.Node, env *Env) // loads a Workflow's triggers
 	Pool               func(n *source.Node, env *Env) // loads a Machine's pool, once its states exist
+	Workspace          func(n *source.Node, env *Env) // fills in a wrapper's Workspace, before its body is loaded
 	Charts             map[string]string              // the text of each Chart file, by wrapper/name
 	Files              map[string]*source.Node        // by path in the Instance; nil for one that could not be parsed
 	Secrets            []string                       // the declared names
 	Providers, Servers []string                       // likewise, of models and of MCP
+	StdioServers       []string                       // those of Servers that run in a Sandbox
+	ServerSecrets      map[string]string              // the secret of each of the others that has one
 	Checking           bool                           // whether rules apply
 	Problems           source.Problems
 
@@ -75,8 +79,11 @@ func Name(file string) string {
 
 // IsWorkflow tells a Workflow's name from that of a Machine that is only for composing.
 func IsWorkflow(name string) bool {
-	return !strings.HasPrefix(name, "_") && !strings.Contains(name, "/")
+	return !strings.HasPrefix(name, "_") && !strings.Contains(name, "/") && !IsShipped(name)
 }
+
+// IsShipped reports whether a name is that of a Machine which comes with jr2.
+func IsShipped(name string) bool { return strings.HasPrefix(name, "jr2:") }
 
 // Machine loads one of Files. After problems the Machine is good for its names only.
 func (l *Loader) Machine(file string) *def.Machine { return l.customized(file, nil) }
@@ -94,7 +101,11 @@ func (l *Loader) customized(file string, layers []*source.Node) *def.Machine {
 	key := file + spelling.String()
 	if l.loaded[key] == nil {
 		l.loading = append(l.loading, file)
-		l.loaded[key] = l.newCompiler(file, layers).compile(l.Files[file])
+		if c, root := l.newCompiler(file, layers), l.Files[file]; root.Get("workspace") != nil && root.Get("pool") == nil {
+			l.loaded[key] = c.wrap(root)
+		} else {
+			l.loaded[key] = c.compile(root)
+		}
 		l.loading = l.loading[:len(l.loading)-1]
 	}
 	return l.loaded[key]
@@ -206,6 +217,15 @@ func (e *Env) Server(n *source.Node) string {
 	return name
 }
 
+// ServerKind tells a stdio server from a remote one. It is neither if jr2.yaml does not declare it, or is not at hand.
+func (e *Env) ServerKind(name string) (stdio, remote bool) {
+	stdio = slices.Contains(e.loader.StdioServers, name)
+	return stdio, !stdio && slices.Contains(e.loader.Servers, name)
+}
+
+// ServerSecret gives the name of a remote server's secret, or "".
+func (e *Env) ServerSecret(name string) string { return e.loader.ServerSecrets[name] }
+
 // CheckProvider checks the name of a provider of models.
 func (e *Env) CheckProvider(at source.Position, name string) {
 	e.declared(at, "provider", name, e.loader.Providers, "providers in jr2.yaml")
@@ -262,12 +282,18 @@ func (e *Env) unknown(at source.Position, what, name string, known []string, sec
 func (e *Env) Child(n, customize *source.Node) *def.Machine {
 	name, ok := e.Problems.Text(n)
 	if !ok {
+		e.Problems.Fields(customize, customizeKeys...)
 		return nil
 	}
 	l, folder := e.loader, path.Dir(e.file)
 	file := path.Join(folder, name)
+	if IsShipped(name) {
+		file = name
+	}
 	root, exists := l.Files[file]
 	switch {
+	case !exists && IsShipped(name):
+		e.Problems.Add(n.Pos, fmt.Sprintf("jr2 ships no Machine %q", name), source.Suggest(name, slices.Collect(maps.Keys(shipped.Files()))))
 	case !exists:
 		var known []string
 		for other := range l.Files {

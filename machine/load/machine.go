@@ -19,10 +19,11 @@ type compiler struct {
 	fields  map[*def.State]source.Fields
 	ids     map[string]*def.State
 	slots   map[string]slot.Slot
-	dialect *Dialect // nil for the Workflow language itself
+	dialect *Dialect   // nil for the Workflow language itself
+	input   *expr.Type // of a Workspace's body, and else nil
 }
 
-var machineKeys = strings.Fields("input context events actors guards actions delays triggers labels concurrency pool")
+var machineKeys = strings.Fields("input context events actors guards actions delays triggers labels concurrency pool workspace")
 
 func (l *Loader) newCompiler(file string, layers []*source.Node) *compiler {
 	m := &def.Machine{
@@ -201,7 +202,7 @@ func (c *compiler) actors(n *source.Node) {
 		if c.slots[entry.Key] != nil {
 			c.Rules.Add(entry.Pos, fmt.Sprintf("%q is a built-in slot", entry.Key), "give this one another name")
 		}
-		env, named := c.Env, def.Named{Name: entry.Key}
+		env, named := c.Env, def.Named{Name: entry.Key, Pos: entry.Pos}
 		env.Slot = entry.Key
 		if len(entry.Value.Entries) != 1 {
 			c.Problems.Add(entry.Pos, "an entry of actors has exactly one key, its kind", source.Suggest("", names))
@@ -230,6 +231,7 @@ func (c *compiler) addSlot(named def.Named) {
 		below := s.Machine()
 		m.HasAgents, m.HasPools = m.HasAgents || below.HasAgents, m.HasPools || below.HasPools
 		m.HasBodies, m.Dispatches = m.HasBodies || below.HasBodies, m.Dispatches || below.Dispatches
+		m.HasWorkspaces = m.HasWorkspaces || below.HasWorkspaces
 	case def.Body:
 		m.HasBodies = true
 	}

@@ -25,19 +25,50 @@ type Part struct{ section, field, sample string }
 
 // The parts that a Machine can leave Open.
 var (
-	OpenModel  = Part{"agents", "model", "PROVIDER/ID"}
-	OpenURL    = Part{"effects", "url", "URL"}
-	OpenServer = Part{"effects", "server", "SERVER"}
-	OpenTool   = Part{"effects", "tool", "TOOL"}
-	OpenTarget = Part{"effects", "target", "{url: ORIGIN, token: SECRET}"}
-	OpenLook   = Part{"gates", "look", "none"}
-	openSecret = Part{"effects", "secret", "SECRET"}
+	OpenModel    = Part{"agents", "model", "PROVIDER/ID"}
+	OpenURL      = Part{"effects", "url", "URL"}
+	OpenServer   = Part{"effects", "server", "SERVER"}
+	OpenTool     = Part{"effects", "tool", "TOOL"}
+	OpenTarget   = Part{"effects", "target", "{url: ORIGIN, token: SECRET}"}
+	OpenArgv     = Part{"effects", "argv", "[PROGRAM, ARGUMENT]"}
+	OpenRepoSlot = Part{"effects", "slot", "SLOT"}
+	OpenLook     = Part{"gates", "look", "none"}
+	openSecret   = Part{"effects", "secret", "SECRET"}
 )
+
+// OpenRepo is a Repo Slot of a Workspace.
+func OpenRepo(slot string) Part { return Part{"repos", slot, "URL"} }
+
+// OpenImage is a Workspace's image or user.
+func OpenImage(key string) Part { return Part{"", key, "IMAGE"} }
+
+// workspaceSections are the keys of a customize that are for the first Workspace on its way.
+var workspaceSections = strings.Fields("repos image user resources")
+
+// IsOpen reports whether n is the word open.
+func IsOpen(n *source.Node) bool { return n != nil && n.Scalar == openWord && !n.FromVars() }
+
+// Composed gives what composers say under one of a Workspace's keys, from the nearest outward.
+func (e *Env) Composed(key string) (given []*source.Node) {
+	for _, layer := range e.layers {
+		if n := layer.Get(key); n != nil {
+			given = append(given, n)
+		}
+	}
+	return given
+}
+
+// LeaveOpen notes a part that nobody has bound.
+func (e *Env) LeaveOpen(n *source.Node, part Part) {
+	if !slices.ContainsFunc(e.open, func(p openPart) bool { return p.Part == part && slices.Equal(p.slots, []string{e.Slot}) }) {
+		e.open = append(e.open, openPart{Part: part, slots: []string{e.Slot}, pos: n.Pos})
+	}
+}
 
 // openPart is one that nobody has bound yet.
 type openPart struct {
 	Part
-	slots []string // the keys in actors that lead to it
+	slots []string // the keys in actors that lead to it; the last is "" for a part of a Workspace
 	pos   source.Position
 	via   source.Position // where the outermost Machine so far names its file
 	// unmet is set in place of the word open, for a name that the Instance does not declare.
@@ -46,7 +77,7 @@ type openPart struct {
 
 // Open gives n, or else what a composer has bound in place of the word open. It gives nil if none has.
 func (e *Env) Open(n *source.Node, part Part) (bound *source.Node) {
-	if n == nil || n.Scalar != openWord || n.FromVars() {
+	if !IsOpen(n) {
 		return n
 	}
 	for _, layer := range e.layers {
@@ -59,8 +90,8 @@ func (e *Env) Open(n *source.Node, part Part) (bound *source.Node) {
 		}
 		bound = cmp.Or(bound, given)
 	}
-	if bound == nil && !slices.ContainsFunc(e.open, func(p openPart) bool { return p.Part == part && slices.Equal(p.slots, []string{e.Slot}) }) {
-		e.open = append(e.open, openPart{Part: part, slots: []string{e.Slot}, pos: n.Pos})
+	if bound == nil {
+		e.LeaveOpen(n, part)
 	}
 	return bound
 }
@@ -108,7 +139,9 @@ func (e *Env) notOwn(layer *source.Node) *source.Node {
 	rest := &source.Node{Kind: source.Mapping, Pos: layer.Pos}
 	for _, section := range layer.Entries {
 		for _, own := range e.loader.Files[e.file].Get("actors").Keys() {
-			section.Value = section.Value.Without(own)
+			if !slices.Contains(workspaceSections, section.Key) {
+				section.Value = section.Value.Without(own)
+			}
 		}
 		rest.Entries = append(rest.Entries, section)
 	}
@@ -133,6 +166,8 @@ var sections = map[string]struct {
 	"actors":  {"child Machine", is[def.Child]},
 }
 
+var customizeKeys = slices.AppendSeq(slices.Clone(workspaceSections), maps.Keys(sections))
+
 func is[S slot.Slot](s slot.Slot) bool {
 	_, ok := s.(S)
 	return ok
@@ -140,7 +175,13 @@ func is[S slot.Slot](s slot.Slot) bool {
 
 // checkCustomize refuses what a composer says of no slot, or of a part that its author has fixed.
 func (c *compiler) checkCustomize(layer *source.Node) {
-	for key, entries := range c.Problems.Fields(layer, slices.Collect(maps.Keys(sections))...) {
+	for key, entries := range c.Problems.Fields(layer, customizeKeys...) {
+		if slices.Contains(workspaceSections, key) {
+			if !c.isBody() && !is[def.Child](c.slots[c.worker()]) {
+				c.Problems.Add(entries.Pos, fmt.Sprintf("%s has no workspace, so %s is for nothing", c.m.Name, key), "for that of a child of it, write this under actors")
+			}
+			continue
+		}
 		var known []string
 		for _, named := range c.m.Slots {
 			if named.Slot == nil || sections[key].has(named.Slot) {
@@ -181,13 +222,23 @@ func (c *compiler) checkBound() {
 	for at, parts := range bySlot {
 		var names []string
 		for _, part := range parts {
-			names = append(names, "the "+part.field+" of "+part.slot())
+			names = append(names, "the "+part.what()+" of "+part.slot())
 		}
 		c.Rules.Add(at, "nobody binds "+strings.Join(names, ", "), "beside file, add "+binding(parts))
 	}
 }
 
-func (p openPart) slot() string { return strings.Join(p.slots, "/") }
+func (p openPart) slot() string { return strings.TrimSuffix(strings.Join(p.slots, "/"), "/") }
+
+func (p openPart) what() string {
+	switch {
+	case p.Part == OpenRepo("SLOT"):
+		return "Repo Slots"
+	case p.section == "repos":
+		return "Repo Slot " + p.field
+	}
+	return p.field
+}
 
 // binding spells the customize for some parts below one slot.
 func binding(parts []openPart) string {
@@ -197,7 +248,8 @@ func binding(parts []openPart) string {
 		for _, slot := range part.slots[1 : len(part.slots)-1] {
 			path = append(path, "actors", slot)
 		}
-		paths = append(paths, append(path, part.section, part.slots[len(part.slots)-1], part.field+": "+part.sample))
+		path = append(path, part.section, part.slots[len(part.slots)-1], part.field+": "+part.sample)
+		paths = append(paths, slices.DeleteFunc(path, func(key string) bool { return key == "" }))
 	}
 	return "customize: " + flow(paths)
 }

@@ -90,7 +90,10 @@ func (tc *typeChecker) checkParamsRead() {
 	for _, s := range tc.m.States {
 		for _, invoke := range s.Invokes {
 			if invoke.FromPick != nil {
-				maps.DeleteFunc(unread[invoke.FromPick.Name], func(name string, _ bool) bool { return invoke.TakesParam(name) })
+				choosy, isChoosy := invoke.Slot.(slot.Choosy)
+				maps.DeleteFunc(unread[invoke.FromPick.Name], func(name string, _ bool) bool {
+					return invoke.TakesParam(name) && (!isChoosy || !choosy.Ignores(name))
+				})
 			}
 			if _, agent := invoke.Slot.(slot.Agent); agent && nearestSender(s.Parent, def.AudienceAgent) != nil {
 				for _, name := range invoke.Accepts {

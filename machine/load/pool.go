@@ -32,6 +32,8 @@ func (c *compiler) poolStates(root *source.Node) *source.Node {
 	for _, entry := range root.Entries {
 		switch {
 		case entry.Key == "pool":
+		case entry.Key == "workspace":
+			c.Problems.Add(entry.Pos, "a file with a pool has no workspace", "put it in the worker's file for a Sandbox each, or in a file that invokes the Pool for one in all")
 		case slices.Contains(besidePool, entry.Key):
 			states.Entries = append(states.Entries, entry)
 		default:

@@ -25,6 +25,9 @@ func (c *compiler) checkRules(sound bool) {
 			}
 			byName[invoke.Name] = append(byName[invoke.Name], invoke)
 			c.checkEnding(invoke)
+			if checker, ok := invoke.Slot.(InvokeChecker); ok && isEffect(invoke) {
+				checker.CheckInvoke(invoke, nil, &c.Env)
+			}
 			if party, ok := invoke.Slot.(slot.Party); ok {
 				c.checkAccepts(invoke, party)
 				if sound && party.MayMiss() && !hasDeadline(s) {
@@ -38,6 +41,7 @@ func (c *compiler) checkRules(sound bool) {
 	if sound {
 		c.checkReachable()
 		c.checkCleanups()
+		c.checkLoss()
 	}
 }
 

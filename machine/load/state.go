@@ -179,6 +179,9 @@ func (c *compiler) onKey(entry source.Entry) {
 	if _, near := source.Closest(entry.Key, cleanupEvents); near || strings.HasPrefix(entry.Key, "run.") {
 		known = append(known, cleanupEvents...)
 	}
+	if c.isBody() {
+		known = append(known, def.LostEvent)
+	}
 	if c.m.HasAgents {
 		known = append(known, def.FaultEvent)
 	}

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,7 +33,7 @@ type scope struct {
 func (c *compiler) checkTypes(top source.Fields, sound bool) {
 	tc := &typeChecker{compiler: c, causes: findCauses(c.m), scopes: map[string]*scope{}, outputs: map[*expr.Template]*expr.Type{}}
 	known := len(*c.Rules)
-	tc.shared = Scope(c.m.Input.Type())
+	tc.shared = Scope(cmp.Or(c.input, c.m.Input.Type()))
 	if c.dialect != nil {
 		tc.shared = Scope(c.dialect.Input)
 	}

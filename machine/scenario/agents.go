@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"jr2.local/machine"
+	"jr2.local/machine/def"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/slot/agent"
 	"jr2.local/machine/source"
@@ -93,7 +94,7 @@ func (p *player) turn(name string) (machine.Invocation, error) {
 }
 
 // turnKeys are what expect compares of a live Turn.
-var turnKeys = []string{"prompt", "model", "thinkingLevel", "allowed", "outstanding"}
+var turnKeys = []string{"prompt", "cwd", "model", "thinkingLevel", "allowed", "outstanding"}
 
 // agentExpectation is one entry of an expect's agents.
 type agentExpectation struct {
@@ -118,6 +119,9 @@ func (d *differences) compareAgent(p *player, want agentExpectation) {
 	f, what := want.fields, "agents."+want.name+"."
 	inv, noTurn := p.turn(want.name)
 	path := want.name
+	if inBody := def.BodyID + "/" + path; p.m.Workspace != nil && p.heard[inBody] != nil {
+		path = inBody
+	}
 	switch {
 	case noTurn == nil:
 		path = inv.Turn.Agent
@@ -142,6 +146,7 @@ func (d *differences) compareAgent(p *player, want agentExpectation) {
 func (d *differences) compareTurn(p *player, inv machine.Invocation, f source.Fields, what string) {
 	turn, _ := agent.Of(inv)
 	d.compare(what+"prompt", f["prompt"], turn.Prompt)
+	d.compare(what+"cwd", f["cwd"], turn.Cwd)
 	d.compare(what+"model", f["model"], turn.Model)
 	d.compare(what+"thinkingLevel", f["thinkingLevel"], turn.ThinkingLevel)
 	var outstanding any

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"jr2.local/machine"
+	"jr2.local/machine/def"
 	"jr2.local/machine/pool"
 	"jr2.local/machine/slot"
 	"jr2.local/machine/slot/gate"
@@ -149,14 +150,22 @@ func (p *player) take(d *delivery, ev machine.Send) error {
 }
 
 // catchUp offers each Gate that has opened the earlier deliveries that its since asks for.
-// It also gives Pools their items.
+// It also gives Pools their items, and makes Sandboxes ready.
 func (p *player) catchUp() error {
-	for {
+	for readied := 0; ; {
 		if err := p.feed(); err != nil || len(p.opened) == 0 {
 			return err
 		}
 		inv := p.opened[0]
 		p.opened = p.opened[1:]
+		if p.provisions(inv) {
+			if readied++; readied > maxReadied {
+				return fmt.Errorf("more than %d Sandboxes began", maxReadied)
+			}
+			if err := p.commit(machine.Step(p.m, p.run, p.snapshot, machine.Report{ID: inv.ID, Phase: def.Ready}, p.now)); err != nil {
+				return err
+			}
+		}
 		opening, _ := gate.Of(inv)
 		from, ok := opening.Since.From(p.started, inv.Since)
 		if !ok {

@@ -15,23 +15,23 @@ import (
 
 // expectation is an expect step. What it does not name is nil in fields.
 type expectation struct {
-	fields source.Fields
-	agents []agentExpectation
-	pool   source.Fields
+	fields        source.Fields
+	agents        []agentExpectation
+	pool, sandbox source.Fields
 }
 
 func (r reader) expect(n *source.Node) func(*player) error {
-	f := r.Fields(n, "status", "ending", "value", "context", "output", "fault", "gates", "requests", "agents", "pool", "labels", "concurrencyKey")
+	f := r.Fields(n, "status", "ending", "value", "context", "output", "fault", "gates", "requests", "agents", "pool", "sandbox", "labels", "concurrencyKey")
 	if n.IsNull() || n.Kind == source.Mapping && len(n.Entries) == 0 {
-		r.Add(n.Pos, "this expect names nothing", "name status, ending, value, context, output, fault, gates, requests, agents, pool, labels or concurrencyKey")
+		r.Add(n.Pos, "this expect names nothing", "name status, ending, value, context, output, fault, gates, requests, agents, pool, sandbox, labels or concurrencyKey")
 	}
 	r.OneOf(f["status"], "status", append(machine.Statuses(), noRun)...)
 	r.OneOf(f["ending"], "ending", string(machine.Cancelled), string(machine.Errored), noRun)
 	r.Text(f["fault"])
 	r.nonEmpty(f["context"], "context")
 	for _, entry := range r.Entries(f["context"]) {
-		if r.m.Shape.Fields[entry.Key] == nil {
-			r.names.Unknown(entry.Pos, "context key", entry.Key, r.m.Shape.FieldNames())
+		if r.m.Own().Shape.Fields[entry.Key] == nil {
+			r.names.Unknown(entry.Pos, "context key", entry.Key, r.m.Own().Shape.FieldNames())
 		}
 	}
 	for _, entry := range r.Entries(f["requests"]) {
@@ -39,7 +39,7 @@ func (r reader) expect(n *source.Node) func(*player) error {
 	}
 	r.Texts(f["gates"])
 	r.Entries(f["labels"])
-	return expectation{fields: f, agents: r.expectAgents(f["agents"]), pool: r.expectPool(f["pool"])}.check
+	return expectation{fields: f, agents: r.expectAgents(f["agents"]), pool: r.expectPool(f["pool"]), sandbox: r.expectSandbox(f["sandbox"])}.check
 }
 
 func (r reader) nonEmpty(n *source.Node, key string) {
@@ -82,7 +82,7 @@ func (e expectation) check(p *player) error {
 	}
 	d.compare("ending", f["ending"], cmp.Or(string(p.snapshot.Ending()), noRun))
 	view := p.snapshot.View(p.m)
-	d.compare("value", f["value"], view.Value)
+	d.compare("value", f["value"], p.value())
 	for _, key := range f["context"].Keys() {
 		d.compare("context."+key, f["context"].Get(key), view.Context[key])
 	}
@@ -92,6 +92,7 @@ func (e expectation) check(p *player) error {
 	}
 	d.compareFiling(f, p.snapshot)
 	d.comparePool(p, e.pool)
+	d.compareSandbox(p, e.sandbox)
 	d.compareSet("gates", f["gates"], addresses(live[slot.Party](p)))
 	for _, want := range e.agents {
 		d.compareAgent(p, want)

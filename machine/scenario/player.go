@@ -31,6 +31,7 @@ type player struct {
 	now      time.Time
 	started  time.Time
 	queued   bool                     // whether the run is to find no free slot
+	waits    bool                     // whether Sandboxes wait for sandbox steps
 	snapshot *machine.Snapshot        // nil until a trigger starts the run, in a scenario that begins with one
 	requests map[string]*slot.Request // by invocation id
 	heard    map[string]*hearing      // by the Agent's path
@@ -49,7 +50,7 @@ type player struct {
 
 func play(m *def.Machine, sc scenario) *source.Problem {
 	p := &player{m: m, now: startOfTime, requests: map[string]*slot.Request{}, triggered: map[string]machine.Run{}, heard: map[string]*hearing{}}
-	p.run, p.queued = p.newRun(sc.id, sc.startedBy), sc.queued
+	p.run, p.queued, p.waits = p.newRun(sc.id, sc.startedBy), sc.queued, sc.waits
 	p.m, p.shelves = sc.under, map[string]*shelf{}
 	at := sc.pos
 	if sc.input != nil {
@@ -186,7 +187,7 @@ func (p *player) one(what, name string, among []machine.Invocation) (machine.Inv
 		return matches[0], nil
 	case 0:
 		return machine.Invocation{}, fmt.Errorf("expected the %s %q, got %s; the run is %s in %s",
-			what, name, value.JSON(addresses(among)), p.snapshot.Status, value.JSON(p.snapshot.View(p.m).Value))
+			what, name, value.JSON(addresses(among)), p.snapshot.Status, value.JSON(p.value()))
 	}
 	return machine.Invocation{}, fmt.Errorf("%q is ambiguous; use one of the addresses %s", name, value.JSON(addresses(matches)))
 }

@@ -31,6 +31,7 @@ type scenario struct {
 	id        string
 	startedBy map[string]any
 	queued    bool // whether its run waits for a begin step
+	waits     bool // whether its Sandboxes wait for sandbox steps
 	triggered bool // whether it begins with no run, which a delivery or a tick is to start
 	steps     []step
 }
@@ -108,10 +109,10 @@ func (r reader) file(root *source.Node) (scenarios []scenario) {
 func (r reader) scenario(n *source.Node) scenario {
 	f := r.Fields(n, "name", "input", "run", "steps")
 	r.Require(n, f, "name", "steps")
-	run := r.Fields(f["run"], "id", "startedBy", "queued", "under")
+	run := r.Fields(f["run"], "id", "startedBy", "queued", "under", "sandboxes")
 	r.m = r.under(run["under"])
 	sc := scenario{pos: n.Pos, under: r.m, input: f["input"], id: defaultRunID, startedBy: r.caller(run["startedBy"])}
-	sc.queued = r.queued(run["queued"])
+	sc.queued, sc.waits = r.queued(run["queued"]), r.waits(run["sandboxes"])
 	sc.name, _ = r.Text(f["name"])
 	if id, ok := r.Text(run["id"]); ok {
 		sc.id = id
@@ -145,6 +146,7 @@ func (r reader) verbs() map[string]func(*source.Node) func(*player) error {
 	return map[string]func(*source.Node) func(*player) error{
 		"answer": r.answer, "deliver": r.deliver, "look": r.look, "pick": r.pick, "fault": r.fault, "begin": r.begin, "tick": r.tick,
 		"settle": r.settle, "cancel": r.cancel, "defect": r.defect, "retry": r.retry, "migrate": r.migrate, "advance": r.advance, "expect": r.expect,
+		"sandbox": r.sandbox,
 	}
 }
 

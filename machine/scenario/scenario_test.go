@@ -14,6 +14,7 @@ func TestEveryKindOfStep(t *testing.T) {
 	runInstance(t, "../assembly/testdata/shop", "PAY_TOKEN", "CHAT_PATH", "CHAT_PASSWORD")
 	runInstance(t, "../assembly/testdata/desk")
 	runInstance(t, "../assembly/testdata/pools")
+	runInstance(t, "../assembly/testdata/coding", "NPM_TOKEN", "DEPLOY_TOKEN")
 }
 
 const workflow = `

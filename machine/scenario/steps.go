@@ -71,7 +71,11 @@ func (r reader) settle(n *source.Node) func(*player) error {
 		if err != nil {
 			return err
 		}
-		output, err := inv.Slot.(slot.Effect).Rehearse(given)
+		output := given
+		if effect, ok := inv.Slot.(slot.Echoing); ok {
+			output = effect.Echo(p.requests[inv.ID], given)
+		}
+		output, err = inv.Slot.(slot.Effect).Rehearse(output)
 		if err != nil {
 			return err
 		}

@@ -26,6 +26,8 @@ type Call struct {
 	Input any
 	Vars  expr.Vars // run and now
 	Item  string    // the id of the item, for a Pool's worker
+
+	Workspace *Workspace // nil outside any
 }
 
 // Started is what a slot makes of a [Call].
@@ -41,6 +43,8 @@ type Request struct {
 	Body       []byte
 	Timeout    time.Duration
 	Idempotent bool
+	// Placement is [InSandboxd] or [InSandboxEffector], or "" for the Instance's effector.
+	Placement string
 }
 
 // Failure is a business outcome that climbs to the nearest onError.

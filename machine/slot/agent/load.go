@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -21,26 +23,22 @@ func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 	f := l.Problems.Fields(n, "model", "instructions", "description", "workspace", "thinkingLevel", "steerable", "mcp", "budget")
 	l.Problems.Require(n, f, "model")
 	l.Problems.Text(f["description"])
-	l.workspace(n, f["workspace"])
 	if strings.Trim(l.Slot, "0123456789") == "" {
 		// In a conversation's id it would read as an epoch.
 		l.Rules.Add(n.Pos, "an Agent's name cannot be a number", "give the slot a name with a letter")
 	}
 	s := &agentSlot{
 		model: l.model(l.Open(f["model"], load.OpenModel)), instructions: l.Literal(f["instructions"], "instructions are the same in every run; put it in the invoke's prompt"),
-		steerable: f["steerable"] == nil || l.Problems.Bool(f["steerable"]), budget: l.budget(f["budget"]), servers: l.servers(f["mcp"]),
+		steerable: f["steerable"] == nil || l.Problems.Bool(f["steerable"]), budget: l.budget(f["budget"]),
+		access: Write, listsAt: map[string]source.Position{},
 	}
+	if f["workspace"] != nil {
+		access, _ := l.Problems.OneOf(f["workspace"], "access", Write, Read, None)
+		s.access = cmp.Or(access, None) // So one slip is one problem.
+	}
+	s.servers = l.servers(s, f["mcp"])
 	s.thinkingLevel, _ = l.Problems.OneOf(f["thinkingLevel"], "thinking level", thinkingLevels...)
 	return s
-}
-
-// workspace has no default, so that a file means the same once Agents can have one.
-func (l loader) workspace(of, n *source.Node) {
-	if n == nil {
-		l.Problems.Add(of.Pos, "an Agent needs workspace: none, since only Menu-only Agents are supported", "add workspace: none")
-	} else if n.Scalar != "none" {
-		l.Problems.Add(n.Pos, "the workspace must be none, since only Menu-only Agents are supported", "write workspace: none")
-	}
 }
 
 func (l loader) model(n *source.Node) string {
@@ -71,7 +69,7 @@ func (l loader) budget(n *source.Node) int64 {
 	return tokens
 }
 
-func (l loader) servers(n *source.Node) (servers []Server) {
+func (l loader) servers(s *agentSlot, n *source.Node) (servers []Server) {
 	for _, item := range l.Problems.List(n) {
 		if name, ok := item.Text(); ok {
 			l.Problems.Expected(item, "a mapping", "write {server: "+name+", tools: [...]}")
@@ -79,7 +77,17 @@ func (l loader) servers(n *source.Node) (servers []Server) {
 		}
 		f := l.Problems.Fields(item, "server", "tools")
 		l.Problems.Require(item, f, "server")
-		server := Server{Name: l.Server(f["server"]), Tools: l.tools(item, f["tools"])}
+		server := Server{Name: l.Server(f["server"]), Tools: l.tools(f["tools"])}
+		switch stdio, remote := l.ServerKind(server.Name); {
+		case stdio && s.access == None:
+			l.Rules.Add(f["server"].Pos, server.Name+" is a stdio server, and a Menu-only Agent has no Sandbox to run it in", "give the Agent workspace: read, or a remote server")
+		case stdio && f["tools"] != nil:
+			l.Rules.Add(f["tools"].Pos, "a stdio server takes no tools: it is Workspace code, so a list would guard nothing", "remove tools")
+		case remote && server.Stdio():
+			l.Rules.Add(item.Pos, "this server has no list of tools", `add tools, with the names that the Agent may call, or "*" for all`)
+		case remote && !slices.Contains(server.Tools, AllTools):
+			s.listsAt[server.Name] = f["tools"].Pos
+		}
 		if server.Name != "" && slices.ContainsFunc(servers, func(other Server) bool { return other.Name == server.Name }) {
 			l.Rules.Add(f["server"].Pos, fmt.Sprintf("the server %q is named twice", server.Name), "put all its tools in one list")
 		}
@@ -88,9 +96,8 @@ func (l loader) servers(n *source.Node) (servers []Server) {
 	return servers
 }
 
-func (l loader) tools(of, n *source.Node) (tools []string) {
-	if n.IsNull() || len(n.Each()) == 0 {
-		l.Problems.Add(of.Pos, "this server has no list of tools", `add tools, with the names that the Agent may call, or "*" for all`)
+func (l loader) tools(n *source.Node) (tools []string) {
+	if n.IsNull() {
 		return nil
 	}
 	seen := map[string]bool{}
@@ -114,6 +121,9 @@ func (*agentSlot) CheckInvoke(invoke *def.Invoke, beside []*def.Invoke, env *loa
 	dial := literal(invoke, "model")
 	if _, ok := dial.Text(); ok {
 		loader{env}.model(dial)
+	}
+	if cwd, ok := literal(invoke, "cwd").Text(); ok && !path.IsAbs(cwd) {
+		env.Rules.Add(literal(invoke, "cwd").Pos, "cwd must be an absolute path", "write it like /work/app/task")
 	}
 	continues := func(invoke *def.Invoke) bool { return literal(invoke, "continue").Value() == true }
 	if i := slices.IndexFunc(beside, continues); i >= 0 && continues(invoke) {

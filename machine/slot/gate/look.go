@@ -129,6 +129,8 @@ func (l *loader) read(n *source.Node) slot.Read {
 	case named == nil:
 	case !ok:
 		l.Problems.Add(n.Pos, fmt.Sprintf("a look cannot read a %s slot", named.Kind()), "name an http slot")
+	case slot.NeedOf(read).What != "":
+		l.Problems.Add(n.Pos, "a look cannot send a Worktree's file", "name an http slot that only reads")
 	case !read.Repeatable():
 		l.Rules.Add(n.Pos, "a look repeats its call, and this one may change something", "use GET or HEAD, or mark the slot idempotent: true")
 	}

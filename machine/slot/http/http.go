@@ -31,6 +31,8 @@ type request struct {
 	Headers  map[string][]part `json:"headers,omitempty"`
 	Basic    *basic            `json:"basic,omitempty"`
 	Body     string            `json:"body,omitempty"`
+	Worktree string            `json:"worktree,omitempty"`
+	File     string            `json:"file,omitempty"` // in place of Body, from Worktree
 	MaxBody  int64             `json:"maxBody"`
 	OAuth2   *oauth.Client     `json:"oauth2,omitempty"`
 	Renew    bool              `json:"renew,omitempty"` // after a 401, send it again with a new token
@@ -52,6 +54,7 @@ type httpSlot struct {
 	secrets    []string
 	input      *schema.Schema
 	request    *expr.Template
+	file       *fileBody // in place of request
 	response   *schema.Schema
 	output     *expr.Type
 	timeout    time.Duration
@@ -59,15 +62,24 @@ type httpSlot struct {
 }
 
 func (*httpSlot) Kind() string                    { return kindName }
-func (s *httpSlot) Input() *expr.Type             { return s.input.Type() }
 func (s *httpSlot) Output() *expr.Type            { return s.output }
 func (s *httpSlot) Placement() (string, []string) { return s.fixed.Origin, s.secrets }
+
+func (s *httpSlot) Input() *expr.Type {
+	if s.file != nil {
+		return s.file.input
+	}
+	return s.input.Type()
+}
 
 func (s *httpSlot) Repeatable() bool {
 	return s.idempotent || slices.Contains([]string{"GET", "HEAD"}, s.fixed.Method)
 }
 
 func (s *httpSlot) Start(call slot.Call) (slot.Started, error) {
+	if s.file != nil {
+		return s.startFile(call)
+	}
 	input, err := s.input.Parse(call.Input)
 	if err != nil {
 		return slot.Started{}, fmt.Errorf("the input misses its schema: %w", err)

@@ -38,7 +38,7 @@ type loader struct {
 func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 	s := &httpSlot{fixed: request{Headers: map[string][]part{}}}
 	l := loader{env, s}
-	f := l.Problems.Fields(n, "method", "url", "headers", "auth", "input", "request", "response", "timeout", "maxBody", "idempotent")
+	f := l.Problems.Fields(n, "method", "url", "headers", "auth", "input", "request", "body", "response", "timeout", "maxBody", "idempotent")
 	l.Problems.Require(n, f, "method", "url")
 	s.fixed.Method, _ = l.Problems.OneOf(f["method"], "method", methods...)
 	s.input, s.idempotent = l.Schema(f["input"]), l.Problems.Bool(f["idempotent"])
@@ -49,6 +49,7 @@ func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 	for _, entry := range l.Problems.Entries(f["headers"]) {
 		s.fixed.Headers[l.headerName(entry)] = l.headerValue(entry.Value)
 	}
+	l.body(f)
 	l.url(l.Open(f["url"], load.OpenURL))
 	l.request(f["request"])
 	slices.Sort(s.secrets)
@@ -128,7 +129,7 @@ func (l loader) request(n *source.Node) {
 		return
 	}
 	l.slot.request = expr.CompileTemplate(n, l.Problems)
-	scope := load.Scope(l.slot.input.Type()).With("effect", expr.Object(map[string]*expr.Type{"id": expr.String}))
+	scope := effect.Scope(l.slot.input.Type())
 	wants := map[string]*expr.Type{
 		"path": expr.ListOf(expr.Any), "query": expr.MapOf(expr.Any), "headers": expr.MapOf(expr.Any),
 		"json": expr.Any, "form": expr.MapOf(expr.Any), "text": expr.Any,

@@ -52,7 +52,10 @@ func completeResponse(output, given map[string]any) error {
 	return nil
 }
 
-func (*httpSlot) RequestFields() []string {
+func (s *httpSlot) RequestFields() []string {
+	if s.file != nil {
+		return []string{"method", "url", "path", "query", "headers", "worktree", "file"}
+	}
 	return []string{"method", "url", "path", "query", "headers", "json", "form", "text"}
 }
 
@@ -67,6 +70,10 @@ func (*httpSlot) Compare(sent *slot.Request, field string, want any) (got any, s
 		got = r.Method
 	case "path":
 		got = r.shownPath()
+	case "worktree":
+		got = r.Worktree
+	case "file":
+		got = r.File
 	case "url":
 		got = r.shownURL()
 	case "query":

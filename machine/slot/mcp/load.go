@@ -1,6 +1,8 @@
 package mcp
 
 import (
+	"fmt"
+
 	"jr2.local/machine/expr"
 	"jr2.local/machine/internal/effect"
 	"jr2.local/machine/load"
@@ -15,7 +17,12 @@ func loadSlot(n *source.Node, env *load.Env) slot.Slot {
 	f := env.Problems.Fields(n, "server", opCall, opRead, opPrompt, "input", "timeout", "maxBody", "idempotent")
 	env.Problems.Require(n, f, "server")
 	s := &mcpSlot{input: env.Schema(f["input"]), idempotent: env.Problems.Bool(f["idempotent"])}
-	s.fixed.Server = env.Server(env.Open(f["server"], load.OpenServer))
+	server := env.Open(f["server"], load.OpenServer)
+	s.fixed.Server = env.Server(server)
+	if stdio, _ := env.ServerKind(s.fixed.Server); stdio {
+		message := fmt.Sprintf("%s is a stdio server, which only an Agent can use", s.fixed.Server)
+		env.Rules.Add(server.Pos, message, fmt.Sprintf("for an Effect, declare a remote one under mcp in jr2.yaml, as %s: {url: ...}", s.fixed.Server))
+	}
 	s.fixed.Op, s.fixed.Name = operation(n, f, env)
 	s.timeout, s.fixed.MaxBody = effect.Limits(f, env, 0)
 	switch kind := s.input.Type().Kind; {

@@ -11,6 +11,7 @@ run:
   startedBy: who -- Who starts the run.
   queued: bool -- Whether the run first waits for its concurrency slot.
   under: text -- Another Machine to start under, for migrate and retry.
+  sandboxes: enum ready wait -- Whether each Sandbox is ready at once, or waits for sandbox steps.
 
 who: text or caller
 caller:
@@ -30,6 +31,7 @@ step:
   settle: settleStep -- Ends a running Effect.
   pick: pickStep -- Sends an Agent's pick.
   fault: faultStep -- Ends an Agent's Turn with agent.fault.
+  sandbox: sandboxStep -- Brings a Sandbox to a phase.
   advance: duration -- Moves the clock, and fires each timer on the way.
   tick: tickStep -- Moves the clock to a schedule's next tick. The first starts the run.
   begin: map any -- Gives a queued run its slot. Write {}.
@@ -69,6 +71,11 @@ pickStep:
 faultStep:
   agent!: text -- The Agent's path.
   reason!: text -- The fault's reason.
+sandboxStep:
+  phase!: enum provisioning attaching ready failed lost -- What the Sandbox comes to.
+  at: text -- Its Workspace's address, if the run has several.
+  reason: text -- One word for why it is lost.
+  message: text -- Why it failed or is lost.
 cancelStep:
   force: bool -- Whether the run skips its cleanup.
   as: who -- Who cancels.
@@ -89,6 +96,7 @@ expectation:
   requests: map map any -- What each slot's running Effect sends, key by named key.
   agents: map agentExpectation -- What each Agent is told.
   pool: poolExpectation -- Where a Pool's items stand.
+  sandbox: sandboxExpectation -- How a Sandbox stands.
   labels: map any -- The run's labels.
   concurrencyKey: any -- The run's concurrency key.
 poolExpectation:
@@ -96,9 +104,15 @@ poolExpectation:
   active: list any -- The ids of the items that have a worker, in order.
   held: list any -- The ids of those that wait, in order.
   refused: list any -- The ids of those that got no run.
+sandboxExpectation:
+  at: text -- Its Workspace's address, if the run has several.
+  live: bool -- Whether the run holds it, and it is not lost.
+  phase: enum placing provisioning attaching ready lost -- Its phase.
+  repos: map any -- Each Repo Slot's url, or {url, ref}.
 agentExpectation:
   open: bool -- Whether the Agent is in a Turn.
   prompt: text -- Its Turn's prompt.
+  cwd: text -- Its Turn's working directory.
   model: text -- Its Turn's model.
   thinkingLevel: text -- Its Turn's thinking level.
   allowed: list text -- Its Allowed picks, in any order.

@@ -21,6 +21,7 @@ state: &state
 workflow:
   <<: *state
   input: jsonSchema -- The schema of the run's input.
+  workspace: workspace -- Runs the states in a Sandbox. Write {} for one with only /work.
   context: map any -- The run's variables and their first values, which may use input.
   events: map event -- The events that the Machine knows, by name.
   actors: map slot -- The slots that states invoke, by name. Each has one key, its kind.
@@ -31,6 +32,25 @@ workflow:
   labels: map any -- Values that runs can be found by, each a template over input.
   concurrency: concurrency -- How many runs may be under way at once.
   pool: pool -- Gives each item of a Source to a worker. It stands in place of states.
+
+workspace:
+  repos: repos -- The Repo Slots. Each is cloned to /work/<slot>/default.
+  resources: workspaceResources -- The Sandbox's Size.
+  image: text -- The Sandbox Image.
+  user: text -- The image of the User Container.
+  secrets: list text -- The Held secrets. Workspace code gets a Stand-in for each, in the variable of its name.
+repos: enum open or repoSlots
+repoSlots: map repoSlot
+repoSlot: text or binding
+binding:
+  url!: text -- The repository. With a template over input, each run names its own.
+  ref: text -- The base. The default is the remote's default branch.
+workspaceResources:
+  limits: workspaceLimits -- The most that the Sandbox may use.
+workspaceLimits:
+  memory: any -- Such as 512Mi or 2Gi.
+  cpu: any -- Such as 500m or 2.
+  disk: any -- The work folder's size, such as 10Gi.
 
 pool:
   worker!: text -- A machine slot, or for a standing Pool a dispatch.
@@ -108,13 +128,44 @@ slot:
   http: http -- An Effect that calls a URL.
   gate: gate -- A Gate that also hears Hooks.
   mcp: mcp -- An Effect that makes one request of an MCP server.
+  command: command -- An Effect that runs a program in the Workspace.
+  worktree: worktree -- An Effect that cuts a Worktree.
+  push: push -- An Effect that pushes the branch of a Worktree.
   agent: agent -- A model that moves the run by picking events.
   machine: child -- Another file, run as a child within the same run.
   dispatch: dispatch -- An Effect that starts a run of a Workflow.
   openBody: openBody -- Runs a Chart on the parts that this Machine lends.
 child:
-  file!: text -- The file's path from this one.
-  customize: map map map any -- By agents, effects, gates or actors, and then by slot, the fields to bind.
+  file!: text -- The file's path from this one, or jr2:task.
+  customize: customize -- What to bind or replace in it.
+customize:
+  agents: map map any -- By slot, any fields of an Agent.
+  effects: map map any -- By slot, the Open parts of an Effect.
+  gates: map map any -- By slot, the look of a Gate.
+  actors: map customize -- By slot, the same for a child of the child.
+  repos: repos -- The Repo Slots of its Workspace.
+  resources: workspaceResources -- The Size of its Workspace.
+  image: text -- The Sandbox Image of its Workspace.
+  user: text -- The image of its Workspace's User Container.
+
+command:
+  argv!: enum open or arguments -- The program and its arguments. Each item is exactly one, and no shell reads them.
+  input: jsonSchema -- The schema of the invoke's input, beside worktree and sha.
+  env: map any -- Variables, each a template, {secret} or {secretFile}. Naming a secret makes the command credentialed.
+  timeout: duration -- How long it may run. The default is 10m.
+  tail: int -- How many of the output's last characters to keep.
+  pin: bool -- Whether a credentialed command runs at the input's sha.
+arguments: list any
+worktree:
+  expect: enum new existing -- Refuses the cut unless the branch is so.
+  timeout: duration -- How long it may take. The default is 10m.
+push:
+  slot: text -- The Repo Slot. It is required if there are several.
+  pin: bool -- Whether to push the input's sha, and not the branch's tip.
+  squash: bool -- Whether to push one commit, with the input's message.
+  sign: bool -- Whether to sign the commits.
+  force: bool -- Whether to overwrite a remote branch that has moved.
+  timeout: duration -- How long it may take. The default is 5m.
 
 dispatch:
   workflow!: text -- The Workflow, or wrapper/name for a named Chart.
@@ -143,7 +194,7 @@ lends:
   fail: bool -- Whether a Chart may invoke fail.
 allows:
   models: list text -- The models, each as <provider>/<id>.
-  workspace: some enum none -- The Workspace accesses.
+  workspace: some enum none read write -- The Workspace accesses. Any Agent may have none.
 ceilings:
   turns!: int -- Turns, at any depth.
   wallClock!: duration -- Time from the Chart's start.
@@ -158,6 +209,7 @@ http:
   headers: map parts -- Headers that are the same in every call. They may have {secret} parts.
   input: jsonSchema -- The schema of the invoke's input.
   request: request -- What varies from call to call, as templates over input.
+  body: fileBody -- A Worktree's file as the body, in place of request.
   response: response -- What is known of the response.
   timeout: duration -- How long to wait.
   maxBody: int -- How many bytes of the response to keep.
@@ -180,6 +232,10 @@ request:
   json: any -- A JSON body.
   form: map any -- A form body.
   text: any -- A text body.
+fileBody:
+  file!: text -- Its path from the input's worktree, as a template over input.
+  segments: list any -- Segments, each escaped and added to the URL's path.
+  contentType: text -- The default is application/octet-stream.
 response:
   json: jsonSchema -- The schema of event.output.json.
 
@@ -216,7 +272,7 @@ mcp:
 
 agent:
   model!: text -- The model, as <provider>/<id>.
-  workspace!: enum none -- The Agent's Workspace.
+  workspace: enum write read none -- What the Agent may do in the Workspace around it. The default is write.
   instructions: text -- The start of the system prompt.
   description: text -- Words for readers. The model does not see them.
   thinkingLevel: enum off minimal low medium high xhigh -- How much the model reasons.
@@ -225,6 +281,6 @@ agent:
   budget: budget -- What one Turn may use.
 allowlist:
   server!: text -- A server under mcp in jr2.yaml.
-  tools!: some text -- The tools' names, or "*" for all.
+  tools: some text -- The tools' names, or "*" for all. A remote server needs it, and a stdio server has none.
 budget:
   tokens!: int -- The most tokens before the Turn ends as agent.fault.

@@ -70,6 +70,9 @@ func (s *Service) loadBasics() (err error) {
 // Files returns the last good files.
 func (s *Service) Files() config.Files { return s.basics.Get().files }
 
+// ConfigDir is the folder of those files.
+func (s *Service) ConfigDir() string { return s.options.Config }
+
 // ConfigState says which files the service runs on.
 func (s *Service) ConfigState() api.ConfigState { return *s.watcher.state.Load() }
 

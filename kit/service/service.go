@@ -151,6 +151,11 @@ func (s *Service) Address() string { return s.public.Addr().String() }
 // InternalAddress is where the internal routes, health and metrics are.
 func (s *Service) InternalAddress() string { return s.internal.Addr().String() }
 
+// UseKeys makes these the only keys that its routes take, as a Sandbox's programs do. Call it before mounting any.
+func (s *Service) UseKeys(keys map[api.Service][]byte) {
+	s.wireServer = wire.NewServer(func(peer api.Service) []byte { return keys[peer] }, explain)
+}
+
 // Wire returns the client for calls to other services.
 func (s *Service) Wire() *wire.Client { return s.wireClient }
 

@@ -1,4 +1,4 @@
-// Package app puts the effector together.
+// Package app puts the effector and the Sandbox Effector together.
 package app
 
 import (
@@ -17,9 +17,9 @@ import (
 )
 
 // kinds lists the kinds of Effect that the effector runs.
-var kinds = map[string]kind.Prepare{
-	"http": httpcall.Prepare,
-	"mcp":  mcpcall.Prepare,
+var kinds = map[string]kind.Kind{
+	"http": kind.Of(httpcall.Prepare),
+	"mcp":  kind.Of(mcpcall.Prepare),
 }
 
 // Setup mounts the effector's routes.

@@ -33,12 +33,12 @@ var states = map[once.State]string{
 // Boot runs Effects.
 type Boot struct {
 	table *once.Table
-	kinds map[string]kind.Prepare
+	kinds map[string]kind.Kind
 	fence func() *fence.Fence
 }
 
 // New returns a Boot with a new id. current gives the fence in force.
-func New(kinds map[string]kind.Prepare, current func() *fence.Fence) *Boot {
+func New(kinds map[string]kind.Kind, current func() *fence.Fence) *Boot {
 	return &Boot{table: once.New(budget), kinds: kinds, fence: current}
 }
 

@@ -18,16 +18,16 @@ import (
 	"jr2.local/kit/secret"
 )
 
-func sending(send func(context.Context) kind.Output) kind.Prepare {
-	return func(_ *fence.Fence, request json.RawMessage) (kind.Call, error) {
+func sending(send func(context.Context) kind.Output) kind.Kind {
+	return kind.Of(func(_ *fence.Fence, request json.RawMessage) (kind.Call, error) {
 		return kind.Call{Target: string(request), MaxOutput: 4 << 20, Send: send}, nil
-	}
+	})
 }
 
 // newBoot returns a Boot whose kinds each end in one way, and a maker of its starts.
 func newBoot(t *testing.T) (*boot.Boot, func(id, kind string) api.EffectStart) {
 	f := &fence.Fence{Scrubber: secret.NewScrubber(secret.New("token-12345"))}
-	b := boot.New(map[string]kind.Prepare{
+	b := boot.New(map[string]kind.Kind{
 		"answers": sending(func(context.Context) kind.Output {
 			return kind.Output{Outcome: "response", Fields: map[string]any{"status": 200}}
 		}),
@@ -36,10 +36,10 @@ func newBoot(t *testing.T) (*boot.Boot, func(id, kind string) api.EffectStart) {
 			return kind.Output{Outcome: kind.Unknown, Reason: "late"}
 		}),
 		"panics":       sending(func(context.Context) kind.Output { panic("token-12345") }),
-		"panics early": func(*fence.Fence, json.RawMessage) (kind.Call, error) { panic("early") },
-		"refuses": func(*fence.Fence, json.RawMessage) (kind.Call, error) {
+		"panics early": kind.Of(func(*fence.Fence, json.RawMessage) (kind.Call, error) { panic("early") }),
+		"refuses": kind.Of(func(*fence.Fence, json.RawMessage) (kind.Call, error) {
 			return kind.Call{}, errors.New("no token-12345")
-		},
+		}),
 	}, func() *fence.Fence { return f })
 	polled, _ := b.Poll(t.Context(), api.BootQuery{})
 	return b, func(id, kind string) api.EffectStart {

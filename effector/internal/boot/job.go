@@ -45,16 +45,22 @@ func (b *Boot) job(ctx context.Context, start api.EffectStart) once.Job {
 	e := effect{start, b.fence()}
 	call := ending(defect)
 	e.recovering(ctx, func() {
-		prepared, err := e.prepare(b.kinds[e.Kind])
+		k, known := b.kinds[e.Kind]
+		if !known {
+			call = ending(kind.Refusal(fmt.Sprintf("this effector has no kind %q", e.Kind)))
+			return
+		}
+		prepared, err := e.prepare(k)
 		if err != nil {
-			prepared = ending(kind.Output{Outcome: kind.Refused, Reason: err.Error()})
+			prepared = ending(k.Refusal(e.fence.Scrubber.Scrub(err.Error())))
 		}
 		call = prepared
 	})
 	return once.Job{
-		Lane:  call.Target,
-		Bytes: callBytes + len(start.Request) + call.MaxOutput,
-		Run:   func(ctx context.Context) []byte { return e.run(ctx, call) },
+		Lane:      call.Target,
+		Bytes:     callBytes + len(start.Request) + call.MaxOutput,
+		Stoppable: call.Stoppable,
+		Run:       func(ctx context.Context) []byte { return e.run(ctx, call) },
 	}
 }
 
@@ -63,14 +69,11 @@ func ending(output kind.Output) kind.Call {
 	return kind.Call{Send: func(context.Context) kind.Output { return output }}
 }
 
-func (e effect) prepare(prepare kind.Prepare) (kind.Call, error) {
-	switch {
-	case prepare == nil:
-		return kind.Call{}, fmt.Errorf("this effector has no kind %q", e.Kind)
-	case len(e.Request) > api.MaxEffectRequest:
+func (e effect) prepare(k kind.Kind) (kind.Call, error) {
+	if len(e.Request) > api.MaxEffectRequest {
 		return kind.Call{}, fmt.Errorf("the request is larger than %d bytes", api.MaxEffectRequest)
 	}
-	call, err := prepare(e.fence, e.Request)
+	call, err := k.Prepare(e.fence, e.EffectStart)
 	call.Timeout = cmp.Or(milliseconds(e.Timeout), call.Timeout)
 	if err == nil && call.Timeout <= 0 {
 		err = errors.New("the Effect has no timeout")

@@ -25,9 +25,12 @@ type Fence struct {
 	Spares Spares
 
 	settings config.Effector
-	secrets  map[string]secret.Value
-	servers  map[string]*mcpclient.Server
-	clients  map[bearing]*oauth.Source
+	// sandbox is empty but in a Sandbox Effector, and files are kept only there.
+	sandbox config.SandboxEffector
+	files   config.Files
+	secrets map[string]secret.Value
+	servers map[string]*mcpclient.Server
+	clients map[bearing]*oauth.Source
 }
 
 // Load reads the effector's files. It refuses a config that names a secret with no file.

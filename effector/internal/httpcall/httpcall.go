@@ -36,23 +36,32 @@ func Prepare(f *fence.Fence, data json.RawMessage) (kind.Call, error) {
 	if err != nil {
 		return kind.Call{}, err
 	}
+	if r.File != "" || r.Worktree != "" {
+		return kind.Call{}, errors.New("only a Sandbox Effector sends a file")
+	}
+	prepared, _, err := r.prepare(f)
+	return prepared, err
+}
+
+// prepare also returns what the call will send.
+func (r *request) prepare(f *fence.Fence) (kind.Call, *http.Request, error) {
 	held, err := f.Admit(r.Origin, r.secretNames())
 	if err != nil {
-		return kind.Call{}, err
+		return kind.Call{}, nil, err
 	}
 	filled, err := r.build(held)
 	if err != nil {
-		return kind.Call{}, err
+		return kind.Call{}, nil, err
 	}
 	send := call{r, filled, f}.send
 	if r.OAuth2 != nil {
 		tokens, err := f.AdmitClient(r.Origin, *r.OAuth2)
 		if err != nil {
-			return kind.Call{}, err
+			return kind.Call{}, nil, err
 		}
 		send = tokenCall{call{r, filled, f}, tokens}.send
 	}
-	return kind.Call{Target: r.Origin, MaxOutput: r.MaxBody, Send: send}, nil
+	return kind.Call{Target: r.Origin, MaxOutput: r.MaxBody, Send: send}, filled, nil
 }
 
 func (c call) send(ctx context.Context) kind.Output {

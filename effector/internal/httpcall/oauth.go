@@ -37,7 +37,7 @@ func (c tokenCall) try(ctx context.Context) kind.Output {
 		return output
 	}
 	c.filled = c.filled.Clone(ctx)
-	c.filled.Body, _ = c.filled.GetBody() // It reads from a string.
+	c.filled.Body, _ = c.filled.GetBody() // It reads from a string, or from a file that is open.
 	c.filled.Header.Set("Authorization", "Bearer "+token.Reveal())
 	output := c.call.send(ctx)
 	if output.Fields["status"] == http.StatusUnauthorized {

@@ -38,8 +38,11 @@ type request struct {
 	Headers  map[string][]part   `json:"headers"`
 	Basic    *basic              `json:"basic"`
 	Body     string              `json:"body"`
-	MaxBody  int                 `json:"maxBody"`
-	OAuth2   *config.OAuth2      `json:"oauth2"`
+	// File stands in place of Body. It is relative to Worktree.
+	Worktree string         `json:"worktree"`
+	File     string         `json:"file"`
+	MaxBody  int            `json:"maxBody"`
+	OAuth2   *config.OAuth2 `json:"oauth2"`
 	// Renew lets the request go once more, with a new token, after a 401.
 	Renew bool `json:"renew"`
 }

@@ -1,4 +1,4 @@
-// Package kind is what a kind of Effect must provide. A new kind is a package with a [Prepare],
+// Package kind is what a kind of Effect must provide. A new kind is a package with a [Kind],
 // and a line in the list in package app.
 package kind
 
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"jr2.local/effector/internal/fence"
+	"jr2.local/kit/api"
 )
 
 // Outcomes that kinds share.
@@ -22,9 +23,24 @@ const (
 	Unknown = "unknown"
 )
 
-// Prepare checks a request against the fence, and does no I/O: it runs for every copy of a start.
-// An error settles the Effect as [Refused], with the error's text as the reason.
+// Kind is one kind of Effect.
+type Kind struct {
+	// Prepare checks a start against the fence, and does no I/O: it runs for every copy of the start.
+	Prepare func(*fence.Fence, api.EffectStart) (Call, error)
+	// Refusal is the output of a start that cannot run, for Prepare's error or another reason.
+	Refusal func(reason string) Output
+}
+
+// Prepare is that of a kind which reads only the request, and has the outcome [Refused].
 type Prepare func(f *fence.Fence, request json.RawMessage) (Call, error)
+
+// Of returns the Kind of such a Prepare.
+func Of(prepare Prepare) Kind {
+	return Kind{func(f *fence.Fence, start api.EffectStart) (Call, error) { return prepare(f, start.Request) }, Refusal}
+}
+
+// Refusal is the output of a call that was not made.
+func Refusal(reason string) Output { return Output{Outcome: Refused, Reason: reason} }
 
 const (
 	defaultMaxBody = 64 << 10
@@ -35,13 +51,21 @@ const (
 // request's bound on its output.
 func Decode(data json.RawMessage, request any, maxBody *int) error {
 	*maxBody = defaultMaxBody
+	if err := Read(data, request); err != nil {
+		return err
+	}
+	if *maxBody < 0 || *maxBody > largestMaxBody {
+		return fmt.Errorf("maxBody must be from 0 to %d", largestMaxBody)
+	}
+	return nil
+}
+
+// Read is [Decode] for a request with no maxBody.
+func Read(data json.RawMessage, request any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(request); err != nil {
 		return fmt.Errorf("the request is unreadable: %w", err)
-	}
-	if *maxBody < 0 || *maxBody > largestMaxBody {
-		return fmt.Errorf("maxBody must be from 0 to %d", largestMaxBody)
 	}
 	return nil
 }
@@ -54,6 +78,8 @@ type Call struct {
 	MaxOutput int
 	// Timeout applies if the start has none.
 	Timeout time.Duration
+	// Stoppable has a stop end Send's ctx.
+	Stoppable bool
 	// Send makes the call. It runs at most once, and ctx ends at the Effect's timeout.
 	Send func(ctx context.Context) Output
 }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package beneath
+
+func resolve(dir int, name string) (int, error) { return walk(dir, name) }

@@ -52,6 +52,9 @@ func listTools(cmd *cobra.Command, server string) ([]api.Tool, error) {
 	if err := reportProblems(cmd.ErrOrStderr(), withoutWarnings(problems)); err != nil {
 		return nil, err
 	}
+	if _, stdio := config.StdioServers[server]; stdio {
+		return nil, fmt.Errorf("%s is a stdio server, which runs only in a Sandbox; an Agent that names it gets all of its tools", server)
+	}
 	if _, declared := config.Servers[server]; !declared {
 		return nil, fmt.Errorf("jr2.yaml declares no MCP server %q; %s", server,
 			cmp.Or(source.Suggest(server, slices.Sorted(maps.Keys(config.Servers))), "declare it under mcp"))

@@ -28,6 +28,9 @@ type Plan struct {
 	Uses  map[string][]Use
 	Needs Needs
 
+	// Images lists the Instance's folders that have a Dockerfile, as images/<name>.
+	Images []string
+
 	kindFiles map[string][]byte
 }
 
@@ -41,7 +44,7 @@ var undeclared = regexp.MustCompile(`^unknown (secret|provider|MCP server|var)`)
 
 // Compile checks inst, and reports every problem. After an error the Plan must not be applied.
 func Compile(inst *instance.Instance) (*Plan, source.Problems) {
-	plan := &Plan{Config: inst.Config, Scenarios: map[string][]byte{}, kindFiles: inst.Kinds}
+	plan := &Plan{Config: inst.Config, Scenarios: map[string][]byte{}, Images: inst.Images, kindFiles: inst.Kinds}
 	machines := map[string][]byte{}
 	for file, data := range inst.Files {
 		if strings.HasSuffix(strings.TrimSuffix(file, path.Ext(file)), ".test") {
@@ -50,10 +53,17 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 			machines[file] = data
 		}
 	}
+	stdio, serverSecret := slices.Sorted(maps.Keys(inst.StdioServers)), map[string]string{}
+	for name, server := range inst.Servers {
+		if server.Spends() != "" {
+			serverSecret[name] = server.Spends()
+		}
+	}
 	var problems source.Problems
 	plan.Assembly, problems = assembly.Build(assembly.Source{
 		Files: machines, Kinds: inst.Kinds, Secrets: inst.SecretNames(), Vars: inst.Vars, Environment: inst.Environment, Schedules: inst.Schedules,
-		Providers: slices.Sorted(maps.Keys(inst.Providers)), Servers: slices.Sorted(maps.Keys(inst.Servers)),
+		Providers: slices.Sorted(maps.Keys(inst.Providers)), Servers: sortedSet(slices.AppendSeq(slices.Clone(stdio), maps.Keys(inst.Servers))),
+		StdioServers: stdio, ServerSecrets: serverSecret,
 	})
 	if inst.Unreadable {
 		// With jr2.yaml unread, every secret, provider, server and var would look undeclared.
@@ -61,7 +71,11 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 	}
 	plan.findUses()
 	plan.findNeeds()
+	plan.findWorkspaces()
 	plan.checkScopes(&problems)
+	if !inst.Unreadable {
+		plan.checkWorkspaces(&problems)
+	}
 	if plan.Sound() && !inst.Unreadable {
 		plan.checkHeard(&problems)
 	}
@@ -73,6 +87,8 @@ func Compile(inst *instance.Instance) (*Plan, source.Problems) {
 		case plan.Uses[declared.Name] != nil || !plan.Sound():
 		case slices.Contains(idle, declared.Name):
 			problems.Warn(declared.Pos, fmt.Sprintf("no Workflow uses the provider or server of the secret %s, so it goes nowhere", declared.Name), "")
+		case plan.isGitSecret(declared.Name):
+			problems.Warn(declared.Pos, fmt.Sprintf("no Workspace spends the git credential %s, so it goes nowhere", declared.Name), "")
 		default:
 			problems.Warn(declared.Pos, fmt.Sprintf("nothing names the secret %s, so it goes nowhere", declared.Name),
 				"use it in an Effect or a Hook, or remove it")
@@ -87,12 +103,7 @@ func (p *Plan) Sound() bool { return p.Assembly.Bytes() != nil }
 func (p *Plan) findUses() {
 	p.Uses = map[string][]Use{}
 	for _, placement := range p.Assembly.Placements() {
-		for _, name := range sortedSet(placement.Secrets) {
-			p.use(name, api.Effector, fmt.Sprintf("sent to %s by %s/%s", placement.Origin, placement.Workflow, placement.Slot))
-		}
-		for _, client := range clientsOf(placement) {
-			p.useClient(client, api.Effector, fmt.Sprintf("%s by %s/%s", placement.Origin, placement.Workflow, placement.Slot))
-		}
+		p.useCall(placement, api.Effector)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Config.Hooks)) {
 		for _, named := range p.Config.Hooks[name].Secrets {
@@ -101,8 +112,18 @@ func (p *Plan) findUses() {
 	}
 }
 
+func (p *Plan) useCall(placement assembly.Placement, service api.Service) {
+	target := fmt.Sprintf("%s by %s/%s", placement.Origin, placement.Workflow, placement.Slot)
+	for _, name := range sortedSet(placement.Secrets) {
+		p.use(name, service, "sent to "+target)
+	}
+	for _, client := range clientsOf(placement) {
+		p.useClient(client, service, target)
+	}
+}
+
 func (p *Plan) use(secret string, service api.Service, purpose string) {
-	if secret != "" {
+	if secret != "" && !slices.Contains(p.Uses[secret], Use{service, purpose}) {
 		p.Uses[secret] = append(p.Uses[secret], Use{service, purpose})
 	}
 }
@@ -111,10 +132,14 @@ func (p *Plan) use(secret string, service api.Service, purpose string) {
 func (p *Plan) Fence() (fence []config.Target) {
 	for _, placement := range p.Assembly.Placements() {
 		if placement.Server == "" {
-			fence = append(fence, config.Target{Origin: placement.Origin, Secrets: placement.Secrets, Clients: clientsOf(placement)})
+			fence = append(fence, targetOf(placement))
 		}
 	}
 	return fence
+}
+
+func targetOf(placement assembly.Placement) config.Target {
+	return config.Target{Origin: placement.Origin, Secrets: placement.Secrets, Clients: clientsOf(placement)}
 }
 
 // Resolve returns the value of each declared secret that has one on this machine. It is a problem
@@ -132,5 +157,7 @@ func (p *Plan) Resolve(variables map[string]string, problems *source.Problems) m
 		}
 	}
 	p.checkHookSecrets(values, problems)
+	p.checkHeldValues(values, problems)
+	p.checkGitValues(values, problems)
 	return values
 }

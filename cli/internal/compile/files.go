@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
@@ -42,7 +43,7 @@ type part struct {
 	secrets  []string
 }
 
-// Files returns the folder of each service that must run. fence and earlier come from Assemblies that
+// Files returns the folder of each service that must run, and those of the Workspaces. fence and earlier come from Assemblies that
 // runs may still hold; each entry stays for as long as site has all of its secrets.
 func (p *Plan) Files(site Site, fence []config.Target, earlier ...Needs) (map[api.Service]config.Files, error) {
 	all := p.join(site, earlier)
@@ -64,6 +65,9 @@ func (p *Plan) Files(site Site, fence []config.Target, earlier ...Needs) (map[ap
 			parts[api.Mcpbroker] = part{config.Mcpbroker{Common: p.common(site, api.Mcpbroker), Servers: all.Agents}, serverSecrets(all.Agents)}
 		}
 	}
+	if len(all.Workspaces) > 0 || site.Idle {
+		maps.Copy(parts, p.sandboxParts(site, all))
+	}
 	folders, err := site.folders(parts)
 	for _, service := range redisUsers {
 		folders[service][config.RedisURLFile] = []byte(site.RedisURL.Reveal())
@@ -76,7 +80,7 @@ func (p *Plan) Files(site Site, fence []config.Target, earlier ...Needs) (map[ap
 func (s Site) folders(parts map[api.Service]part) (folders map[api.Service]config.Files, err error) {
 	folders = map[api.Service]config.Files{}
 	for service, part := range parts {
-		folders[service] = s.Keyring.Files(service)
+		folders[service] = s.Keyring.Files(partyOf(service))
 		for _, name := range part.secrets {
 			folders[service][config.SecretFile(name)] = []byte(s.Secrets[name].Reveal())
 		}
@@ -85,13 +89,24 @@ func (s Site) folders(parts map[api.Service]part) (folders map[api.Service]confi
 	return folders, err
 }
 
+// partyOf gives the program that reads a folder.
+func partyOf(folder api.Service) api.Service {
+	for _, program := range api.SandboxPrograms {
+		if strings.HasPrefix(string(folder), string(config.FolderOf(program, ""))) {
+			return program
+		}
+	}
+	return folder
+}
+
 func (p *Plan) common(site Site, service api.Service) config.Common {
 	common := config.Common{Instance: p.Config.Name, CABundle: p.Config.CABundle, Peers: map[api.Service][]string{}}
 	if slices.Contains(redisUsers, service) {
 		common.RedisPrefix = site.RedisPrefix
 	}
 	for _, route := range api.Routes() {
-		if slices.Contains(route.From, service) {
+		// A Sandbox's programs have no address of their own: each Sandbox has others.
+		if slices.Contains(route.From, service) && !slices.Contains(api.SandboxPrograms, route.Owner) {
 			common.Peers[route.Owner] = site.Replicas[route.Owner]
 		}
 	}
@@ -125,17 +140,23 @@ func (p *Plan) effector(site Site, earlier []config.Target) config.Effector {
 	}
 	settings.MacSecrets, settings.FollowUps = sortedSet(settings.MacSecrets), sortedSet(settings.FollowUps)
 
+	settings.Fence = site.fence(slices.Concat(p.Fence(), earlier))
+	return settings
+}
+
+// fence joins targets by origin, and leaves out those that lack a secret.
+func (s Site) fence(targets []config.Target) (fence []config.Target) {
 	byOrigin, clients := map[string][]string{}, map[string][]config.OAuth2{}
-	for _, target := range slices.Concat(p.Fence(), earlier) {
-		if len(site.Lacks(target.Spends()...)) == 0 {
+	for _, target := range targets {
+		if len(s.Lacks(target.Spends()...)) == 0 {
 			byOrigin[target.Origin] = append(byOrigin[target.Origin], target.Secrets...)
 			clients[target.Origin] = joinClients(clients[target.Origin], target.Clients)
 		}
 	}
 	for _, origin := range slices.Sorted(maps.Keys(byOrigin)) {
-		settings.Fence = append(settings.Fence, config.Target{Origin: origin, Secrets: sortedSet(byOrigin[origin]), Clients: clients[origin]})
+		fence = append(fence, config.Target{Origin: origin, Secrets: sortedSet(byOrigin[origin]), Clients: clients[origin]})
 	}
-	return settings
+	return fence
 }
 
 // Lacks lists those of the secrets that have no value here.
@@ -144,8 +165,11 @@ func (s Site) Lacks(secrets ...string) []string {
 }
 
 func namedSecrets(settings config.Effector) []string {
-	names := slices.Concat(settings.MacSecrets, serverSecrets(settings.Servers))
-	for _, target := range settings.Fence {
+	return slices.Concat(settings.MacSecrets, serverSecrets(settings.Servers), fenceSecrets(settings.Fence))
+}
+
+func fenceSecrets(fence []config.Target) (names []string) {
+	for _, target := range fence {
 		names = append(names, target.Spends()...)
 	}
 	return names

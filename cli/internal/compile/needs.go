@@ -9,16 +9,18 @@ import (
 	"jr2.local/kit/config"
 )
 
-// Needs is the providers and MCP servers that an Assembly's runs may reach, as they were declared then.
+// Needs is the providers, MCP servers and Workspaces that an Assembly's runs may reach, as they were declared then.
 type Needs struct {
 	// Providers holds all that are declared, if there is an Agent: an expression may choose its model.
 	Providers map[string]config.Provider `json:"providers,omitempty"`
 	// Agents holds the servers that Agents name, and Effects those that mcp Effects do, with their tools.
 	Agents  map[string]config.Server `json:"agents,omitempty"`
 	Effects map[string]config.Server `json:"effects,omitempty"`
+	// Workspaces is by key.
+	Workspaces map[string]Workspace `json:"workspaces,omitempty"`
 }
 
-// Lacks lists the secrets that an earlier Assembly's providers and servers have lost.
+// Lacks lists the secrets that an earlier Assembly's providers, servers and Workspaces have lost.
 func (p *Plan) Lacks(site Site, earlier Needs) []string {
 	var secrets []string
 	for name, then := range earlier.Providers {
@@ -29,6 +31,9 @@ func (p *Plan) Lacks(site Site, earlier Needs) []string {
 			secrets = append(secrets, declaredNow(p.Config.Servers, name, then).Spends())
 		}
 	}
+	for _, then := range earlier.Workspaces {
+		secrets = append(secrets, then.secrets()...)
+	}
 	return site.Lacks(secrets...)
 }
 
@@ -37,7 +42,10 @@ func (p *Plan) findNeeds() {
 	for _, agent := range p.Assembly.Agents() {
 		p.Needs.Providers = p.Config.Providers
 		for _, named := range agent.MCP {
-			server := p.Config.Servers[named.Name]
+			server, remote := p.Config.Servers[named.Name]
+			if !remote {
+				continue
+			}
 			allow(p.Needs.Agents, named.Name, server, named.Tools)
 			p.useServer(server, api.Mcpbroker, fmt.Sprintf("the MCP server %s for %s/%s", named.Name, agent.Workflow, agent.Slot))
 		}
@@ -63,7 +71,9 @@ func allow(servers map[string]config.Server, name string, server config.Server, 
 // join returns what the Assembly and the earlier ones need together. A name means what jr2.yaml
 // says now, or else what it last meant, for as long as site has its secret.
 func (p *Plan) join(site Site, earlier []Needs) Needs {
-	all := Needs{Providers: map[string]config.Provider{}, Agents: map[string]config.Server{}, Effects: map[string]config.Server{}}
+	all := Needs{
+		Providers: map[string]config.Provider{}, Agents: map[string]config.Server{}, Effects: map[string]config.Server{}, Workspaces: map[string]Workspace{},
+	}
 	joinServers := func(into, from map[string]config.Server) {
 		for name, then := range from {
 			if server := declaredNow(p.Config.Servers, name, then); len(site.Lacks(server.Spends())) == 0 {
@@ -71,7 +81,8 @@ func (p *Plan) join(site Site, earlier []Needs) Needs {
 			}
 		}
 	}
-	for _, needs := range append(slices.Clone(earlier), p.Needs) {
+	for _, needs := range append(slices.Clone(earlier), p.NeedsAt(site)) {
+		maps.Copy(all.Workspaces, needs.Workspaces)
 		for name, then := range needs.Providers {
 			if provider := declaredNow(p.Config.Providers, name, then); len(site.Lacks(provider.Secret)) == 0 {
 				all.Providers[name] = provider

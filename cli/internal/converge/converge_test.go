@@ -1,11 +1,15 @@
 package converge
 
 import (
+	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 
+	"jr2.local/cli/internal/compile"
+	"jr2.local/cli/internal/instance"
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 )
@@ -39,5 +43,16 @@ func TestARetriedAssemblyKeepsTheFenceThatAdmittedIt(t *testing.T) {
 		if got != publish.want || len(fences.Needs) != len(fences.ByAssembly) {
 			t.Errorf("after %s the fence has %s, and the needs %v, want %s", publish.hash, got, fences.Needs, publish.want)
 		}
+	}
+}
+
+func TestFencesFromBeforeWorkspacesStillOpen(t *testing.T) {
+	var fences Fences
+	err := json.Unmarshal([]byte(`{"current":"a","byAssembly":{"a":[{"origin":"https://a.example:443"}]},
+"needs":[{"hash":"a","providers":{"local":{"api":"openai-completions","baseUrl":"http://localhost:1"}}}]}`), &fences)
+	plan, _ := compile.Compile(&instance.Instance{})
+	folders, more := fences.Folders(plan, compile.Site{})
+	if err := errors.Join(err, more); err != nil || folders[api.Harness] == nil || folders[api.SandboxManager] != nil {
+		t.Errorf("got the folders %v, and %v", slices.Sorted(maps.Keys(folders)), err)
 	}
 }

@@ -25,19 +25,19 @@ type Fences struct {
 }
 
 // admit adds what plan's Assembly needs.
-func (f *Fences) admit(plan *compile.Plan) {
+func (f *Fences) admit(plan *compile.Plan, site compile.Site) {
 	if f.ByAssembly == nil {
 		f.ByAssembly = map[string][]config.Target{}
 	}
 	hash := plan.Assembly.Hash()
 	f.ByAssembly[hash] = plan.Fence()
 	f.Needs = slices.DeleteFunc(f.Needs, func(n AssemblyNeeds) bool { return n.Hash == hash })
-	f.Needs = append(f.Needs, AssemblyNeeds{hash, plan.Needs})
+	f.Needs = append(f.Needs, AssemblyNeeds{hash, plan.NeedsAt(site)})
 }
 
-// Folders admits plan, and returns each service's files for it and for the Assemblies before it.
+// Folders admits plan, and returns the folders of the services and the Workspaces, for it and for the Assemblies before it.
 func (f *Fences) Folders(plan *compile.Plan, site compile.Site) (map[api.Service]config.Files, error) {
-	f.admit(plan)
+	f.admit(plan, site)
 	var fence []config.Target
 	var earlier []compile.Needs
 	for _, hash := range slices.Sorted(maps.Keys(f.ByAssembly)) {
@@ -68,7 +68,7 @@ func (f *Fences) prune(current string, held []api.HeldAssembly) {
 	f.Needs = slices.DeleteFunc(f.Needs, func(n AssemblyNeeds) bool { return !slices.Contains(kept, n.Hash) })
 }
 
-// AssemblyNeeds is the providers and servers of one Assembly.
+// AssemblyNeeds is the providers, servers and Workspaces of one Assembly.
 type AssemblyNeeds struct {
 	Hash string `json:"hash"`
 	compile.Needs

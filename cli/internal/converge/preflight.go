@@ -47,7 +47,9 @@ func NewPreflight(plan *compile.Plan) Preflight {
 	for _, use := range plan.Assembly.Agents() {
 		p.models = append(p.models, use.Models...)
 		for _, server := range use.MCP {
-			expect(server.Name, use.Workflow+"/"+use.Slot, server.Tools...)
+			if _, stdio := plan.Config.StdioServers[server.Name]; !stdio { // That one exists only in a Sandbox.
+				expect(server.Name, use.Workflow+"/"+use.Slot, server.Tools...)
+			}
 		}
 	}
 	for _, effect := range plan.Assembly.Placements() {

@@ -193,7 +193,6 @@ func save(t *testing.T, root, name, text string) {
 
 // The loader answers an unknown key with the keys that it takes there, and those that are missing.
 func TestSchemasHaveTheLoadersKeys(t *testing.T) {
-	knownToBeRefused := []string{"server.command", "server.args"}
 	// The loader asks for the first two in other words, and a webhook stands in for the rest.
 	neededOtherwise := []string{"agent.workspace", "allowlist.tools", "kind.verify", "kind.decode", "kind.key"}
 	for root, file := range map[string]string{"config": "jr2.yaml", "workflow": "workflows/w.yaml", "kind": "kinds/k.yaml", "scenario": "workflows/w.test.yaml"} {
@@ -220,7 +219,7 @@ func TestSchemasHaveTheLoadersKeys(t *testing.T) {
 				}
 			}
 			for _, key := range taken {
-				if shape.Get(key) == nil && shape.Get(key+"!") == nil && !slices.Contains(knownToBeRefused, name+"."+key) {
+				if shape.Get(key) == nil && shape.Get(key+"!") == nil {
 					t.Errorf("jr2 takes the key %q, and editors do not know it: in cli/internal/editor/shapes/%s, add under %q the line `%[1]s: <type> -- <A sentence.>` (common.yaml lists the types)",
 						key, shape.Pos.File, name)
 				}

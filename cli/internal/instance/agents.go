@@ -69,28 +69,52 @@ func (r *reader) readLimits(fields source.Fields, usual config.Limits) config.Li
 }
 
 func (r *reader) readServers(node *source.Node) {
-	r.config.Servers = map[string]config.Server{}
+	r.config.Servers, r.config.StdioServers = map[string]config.Server{}, map[string]config.StdioServer{}
 	for _, entry := range r.Entries(node) {
 		if r.checkEndpointName(entry, "server"); entry.Key == menuServer {
 			r.Add(entry.Pos, "the server name jr2 is reserved for the Menu's tools", "choose another")
 		}
 		fields := r.Fields(entry.Value, "url", "secret", "auth", "timeout", "command", "args")
-		if fields["command"] != nil || fields["args"] != nil {
-			r.Add(entry.Pos, "jr2 does not run stdio servers", "serve it over Streamable HTTP, and give its url")
-		} else {
-			r.Require(entry.Value, fields, "url")
-		}
 		timeout, ok := r.Duration(fields["timeout"])
 		if !ok {
 			timeout = defaultCallTimeout
 		} else if timeout < time.Millisecond || timeout > maxCallTimeout {
 			r.Add(fields["timeout"].Pos, "this timeout is out of range", "write from 1ms to 1h, with its unit")
 		}
-		r.config.Servers[entry.Key] = config.Server{
+		if (fields["url"] == nil) == (fields["command"] == nil) {
+			r.Add(entry.Pos, "a server needs exactly one of url and command", "give a remote server's url, or the command of a stdio server")
+		}
+		if fields["url"] == nil && (fields["command"] != nil || fields["args"] != nil) {
+			r.config.StdioServers[entry.Key] = r.readStdioServer(fields, timeout)
+			continue
+		}
+		if fields["args"] != nil && fields["command"] == nil {
+			r.Add(fields["args"].Pos, "a remote server takes no args", "remove them")
+		}
+		server := config.Server{
 			URL: r.readEndpoint(fields["url"], cmp.Or(fields["secret"], fields["auth"])), Secret: r.readSecretName(fields["secret"]),
 			OAuth2: r.readServerAuth(fields), TimeoutMs: timeout.Milliseconds(),
 		}
+		r.checkServerBinding(server, fields["secret"])
+		r.config.Servers[entry.Key] = server
 	}
+}
+
+func (r *reader) readStdioServer(fields source.Fields, timeout time.Duration) config.StdioServer {
+	if credential := cmp.Or(fields["secret"], fields["auth"]); credential != nil {
+		r.Add(credential.Pos, "a stdio server has no credential of its own", "grant the secret under workspace.secrets, and the server gets its Stand-in")
+	}
+	command, ok := r.Text(fields["command"])
+	server := config.StdioServer{Command: command, Args: r.Texts(fields["args"]), TimeoutMs: timeout.Milliseconds()}
+	switch {
+	case !ok:
+	// A path may have a space. A name that PATH resolves is a whole command line if it has one.
+	case command == "" || strings.Contains(strings.SplitN(command, "/", 2)[0], " "):
+		r.Add(fields["command"].Pos, "command is one program, and no shell reads it", "give each of its arguments as an item of args")
+	case strings.Contains(command+strings.Join(server.Args, ""), "\x00"):
+		r.Add(fields["command"].Pos, "no command or argument can hold a NUL", "")
+	}
+	return server
 }
 
 // readEndpoint reads the URL of a provider or a server. Its problems do not quote it, since it may

@@ -37,17 +37,20 @@ type Config struct {
 	RateLimit config.RateLimit
 	Hooks     map[string]Hook
 	Providers map[string]config.Provider
-	// Servers is `mcp`, with no tools.
-	Servers map[string]config.Server
-	CORS    []string
+	// Servers has the remote servers of `mcp`, with no tools, and StdioServers the others.
+	Servers      map[string]config.Server
+	StdioServers map[string]config.StdioServer
+	Git          GitCredentials
+	Sandbox      Sandbox
+	CORS         []string
 	// Volume is runs.volume in bytes, or 0 for runhost's default.
 	Volume int64
 	// Retain is for runs, and AuditRetain for the audit log.
 	Retain, AuditRetain time.Duration
-	// CABundle holds the certificates of the file at CABundlePath, as PEM.
-	CABundle, CABundlePath string
-	OpenObservation        bool
-	Kubernetes             Kubernetes
+	// CABundle holds the certificates of that file, as PEM.
+	CABundle        string
+	OpenObservation bool
+	Kubernetes      Kubernetes
 
 	// Environment is the one whose overlay has been applied, or empty.
 	Environment string
@@ -56,6 +59,8 @@ type Config struct {
 	// Schedules is what stands under that key. The Assembly reads it.
 	Schedules *source.Node
 
+	// NamedFiles lists the paths of the files that the settings name.
+	NamedFiles []string
 	// Mentions lists the Workflows and Gates that scopes name, which only the Assembly can confirm.
 	Mentions []Mention
 	// Unreadable is set when the file could not be parsed, so nothing is known of what it declares.
@@ -71,7 +76,7 @@ type reader struct {
 func readConfig(root string, node *source.Node, problems *source.Problems) Config {
 	r := &reader{problems, Config{Name: DefaultName(root)}}
 	fields := r.Fields(node, "name", "vars", "secrets", "callers", "hooks", "providers", "mcp", "cors", "rateLimit", "runs", "audit", "caBundle", "observation",
-		"schedules", "kitRegistry", "kubernetes")
+		"schedules", "git", "sandbox", "kitRegistry", "kubernetes")
 	r.config.Schedules = fields["schedules"]
 	if name, ok := r.Text(fields["name"]); ok {
 		r.config.Name = name
@@ -86,6 +91,8 @@ func readConfig(root string, node *source.Node, problems *source.Problems) Confi
 	r.readPeople(callers["people"])
 	r.readProviders(fields["providers"])
 	r.readServers(fields["mcp"])
+	r.readGit(root, fields["git"])
+	r.readSandbox(fields["sandbox"])
 	r.readRateLimit(fields["rateLimit"])
 	for _, item := range r.List(fields["cors"]) {
 		r.readOrigin(item)
@@ -172,16 +179,22 @@ func (r *reader) readRetain(fields source.Fields, key string, usual time.Duratio
 	return usual
 }
 
+// readNamedFile reads a file that a setting names, and notes it for those who watch the Instance.
+func (r *reader) readNamedFile(root, path string) ([]byte, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(root, path)
+	}
+	r.config.NamedFiles = append(r.config.NamedFiles, path)
+	return readBounded(path)
+}
+
 // readCABundle keeps only certificates, so that a private key in the same file goes nowhere.
 func (r *reader) readCABundle(root string, node *source.Node) {
 	path, ok := r.Text(node)
 	if !ok {
 		return
 	}
-	if r.config.CABundlePath = path; !filepath.IsAbs(path) {
-		r.config.CABundlePath = filepath.Join(root, path)
-	}
-	data, err := readBounded(r.config.CABundlePath)
+	data, err := r.readNamedFile(root, path)
 	if err != nil {
 		r.Add(node.Pos, fmt.Sprintf("cannot read %.80q: %s", path, reason(err)), "give a PEM file's path from the Instance folder")
 		return

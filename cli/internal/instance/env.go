@@ -23,6 +23,7 @@ var (
 	envBlank      = regexp.MustCompile(`\A[ \t]*(?:#.*)?\n`)
 	envName       = regexp.MustCompile(`\A[ \t]*(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=`)
 	envQuoted     = regexp.MustCompile(`\A[ \t]*(?:'([^']*)'|"((?s:[^"\\]|\\.)*)")[ \t]*(?:#.*)?\n`)
+	envBareKey    = regexp.MustCompile(`\A[ \t]*-----BEGIN [A-Z0-9 ]+-----[ \t]*\n(?s:.*?)-----END [A-Z0-9 ]+-----.*\n`)
 	envComment    = regexp.MustCompile(`[ \t]#.*`)
 	doubleEscapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\"`, `"`, `\\`, `\`, `\$`, `$`)
 )
@@ -97,6 +98,11 @@ func readEnvEntry(text string, at source.Position, variables map[string]string, 
 	}
 	value := strings.TrimSpace(envComment.ReplaceAllString(line[start:], ""))
 	at.Column = start + 1
+	// Its lines must not be read as entries: one that ends in = would be taken for a name.
+	if key := envBareKey.FindString(text[start:]); key != "" {
+		problems.Add(at, "the value of "+name[1]+" has several lines and no quotes", "put a quote before its first line and after its last")
+		return start + len(key)
+	}
 	switch first, _ := utf8.DecodeRuneInString(value); first {
 	case '"', '\'':
 		problems.Add(at, "the value of "+name[1]+" does not end with its opening quote", "close the quote, and put nothing but a comment after it")

@@ -55,6 +55,14 @@ func TestEnvProblemsGiveTheLineAndNoValue(t *testing.T) {
 	}
 }
 
+func TestAKeyWithNoQuotesIsOneProblem(t *testing.T) {
+	var problems source.Problems
+	got := parseEnv(EnvFile, []byte("KEY=-----BEGIN A KEY-----\r\nhunter2\r\nhunter2=\r\n-----END A KEY-----\r\nB=1"), &problems)
+	if len(problems) != 1 || !strings.HasPrefix(problems.String(), ".env:1:5: the value of KEY has several lines") || !maps.Equal(got, map[string]string{"B": "1"}) {
+		t.Errorf("got %q\n%s", got, problems)
+	}
+}
+
 func TestAnyValueSurvivesDoubleQuotes(t *testing.T) {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\r", `\r`)
 	rapid.Check(t, func(t *rapid.T) {

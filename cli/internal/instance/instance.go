@@ -33,6 +33,8 @@ type Instance struct {
 	Files map[string][]byte
 	// Kinds holds those under kinds/.
 	Kinds map[string][]byte
+	// Images lists the folders under images/ that have a Dockerfile, as images/<name>.
+	Images []string
 	// Settings holds jr2.yaml and every overlay, if there are vars. It shows which of them some environment reads.
 	Settings []*source.Node
 }
@@ -63,7 +65,7 @@ func isInstance(dir string) bool {
 func Load(f Folder) (*Instance, source.Problems) {
 	var problems source.Problems
 	inst := &Instance{Config: LoadConfig(f, &problems), Files: readFolder(f.Root, WorkflowsDir, &problems)}
-	inst.Kinds = readFolder(f.Root, hookkind.Folder, &problems)
+	inst.Kinds, inst.Images = readFolder(f.Root, hookkind.Folder, &problems), listImages(f.Root)
 	if inst.Vars != nil {
 		inst.Settings = f.everySetting()
 	}
@@ -147,10 +149,10 @@ func reason(err error) string {
 	return err.Error()
 }
 
-// Stamp returns a text that changes whenever a file of the Instance does. caBundle is
-// [Config.CABundlePath], as last read.
-func Stamp(f Folder, caBundle string) string {
-	root, paths, own := f.Root, []string{caBundle}, append(f.envFiles(), ConfigFile)
+// Stamp returns a text that changes whenever a file of the Instance does. named is
+// [Config.NamedFiles], as last read.
+func Stamp(f Folder, named ...string) string {
+	root, paths, own := f.Root, slices.Clone(named), append(f.envFiles(), ConfigFile)
 	if f.Environment != "" {
 		own = append(own, OverlayFile(f.Environment))
 	}
@@ -159,6 +161,7 @@ func Stamp(f Folder, caBundle string) string {
 		paths = append(paths, filepath.Join(root, name))
 	}
 	var stamp strings.Builder
+	fmt.Fprintln(&stamp, listImages(root))
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil {
 			fmt.Fprintln(&stamp, path, info.Size(), info.Mode(), info.ModTime().UnixNano())

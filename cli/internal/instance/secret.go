@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"jr2.local/kit/config"
 	"jr2.local/kit/secret"
 	"jr2.local/machine/source"
 )
@@ -24,6 +25,8 @@ type Secret struct {
 	// Env names the variable that holds the value.
 	Env    string
 	KeyRef *KeyRef
+	// Binding has only what the entry says. [Config.Binding] adds the defaults.
+	Binding config.Binding
 }
 
 // KeyRef names a key of a Kubernetes Secret.
@@ -39,6 +42,16 @@ func (c Config) SecretNames() []string {
 		names[i] = s.Name
 	}
 	return names
+}
+
+// Secret finds a declared secret.
+func (c Config) Secret(name string) (Secret, bool) {
+	for _, s := range c.Secrets {
+		if s.Name == name {
+			return s, true
+		}
+	}
+	return Secret{}, false
 }
 
 // Resolve returns the value on this machine, or else says what to do.
@@ -83,8 +96,9 @@ func (r *reader) readSecret(node *source.Node) (s Secret, ok bool) {
 		r.Add(node.Pos, "a secret is a mapping", "write {name: NAME, valueFrom: {env: NAME}}")
 		return s, false
 	}
-	fields := r.Fields(node, "name", "value", "valueFrom")
+	fields := r.Fields(node, "name", "value", "valueFrom", "hosts", "headers", "paths")
 	r.Require(node, fields, "name")
+	s.Binding = r.readBinding(fields)
 	if s.Name, ok = r.Text(fields["name"]); ok {
 		if s.Pos = fields["name"].Pos; !secretName.MatchString(s.Name) {
 			r.Add(s.Pos, fmt.Sprintf("%.80q cannot be a secret's name", s.Name), "start with a letter or _, and use at most 128 letters, digits, _, . and -")

@@ -52,8 +52,11 @@ type session struct {
 	state   *devstate.State
 	system  *system
 	site    compile.Site
-	// caBundle is the path that jr2.yaml last gave, and stamp what the files were when last read.
-	caBundle, stamp string
+	// named lists the files that jr2.yaml last named, and stamp is what all files were when last read.
+	named []string
+	stamp string
+
+	saidImages bool
 }
 
 // revision is the Instance as it was read once, ready to be applied.
@@ -129,10 +132,10 @@ func (s *session) check(ctx context.Context) (revision, error) {
 // read loads and checks the Instance, and prints its problems.
 func (s *session) read() (revision, error) {
 	// Stamped first, so that an edit made while reading is seen as a change.
-	s.stamp = instance.Stamp(s.Folder, s.caBundle)
+	s.stamp = instance.Stamp(s.Folder, s.named...)
 	inst, problems := instance.Load(s.Folder)
-	if inst.CABundlePath != s.caBundle && !inst.Unreadable {
-		s.caBundle = inst.CABundlePath
+	if !slices.Equal(inst.NamedFiles, s.named) && !inst.Unreadable {
+		s.named = inst.NamedFiles
 		return s.read()
 	}
 	variables, envProblems := instance.Variables(s.Folder)
@@ -167,8 +170,17 @@ func (s *session) converge(ctx context.Context, r revision) (err error) {
 	if err != nil {
 		return err
 	}
+	s.noteImages(r.plan)
 	result.Report(s.console.say)
 	return nil
+}
+
+// noteImages says, once, that this machine runs no image.
+func (s *session) noteImages(plan *compile.Plan) {
+	if !s.saidImages && plan.NamesImages() {
+		s.saidImages = true
+		s.console.say("note: `image`, `user` and images/ are for Kubernetes; here a Sandbox runs this machine's programs, and has no User Container")
+	}
 }
 
 // watch converges whenever the files change, until ctx ends.
@@ -182,7 +194,7 @@ func (s *session) watch(ctx context.Context) {
 		case <-time.After(watchPeriod):
 			before := seen
 			// The files must hold still for one period, since a half-saved file can be a valid one.
-			if seen = instance.Stamp(s.Folder, s.caBundle); seen == s.stamp || seen != before {
+			if seen = instance.Stamp(s.Folder, s.named...); seen == s.stamp || seen != before {
 				continue
 			}
 		}

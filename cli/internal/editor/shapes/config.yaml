@@ -14,6 +14,8 @@ config:
   caBundle: text -- The path of a PEM file whose certificates every outgoing call trusts.
   observation: enum scoped open -- With open, anyone may see which states runs are in.
   schedules: map schedule or list namedSchedule -- The cron lines that start runs, by name.
+  git: git -- How jr2 reads, pushes to and signs for repositories.
+  sandbox: sandboxSettings -- What holds for every Sandbox.
   kitRegistry: text -- Where jr2 kit push has put the services' images, such as registry.example.com/jr2.
   kubernetes: kubernetes -- How jr2 up runs the Instance.
 
@@ -38,6 +40,9 @@ secret:
   name!: text -- The name by which everything else refers to the secret.
   value: text -- The value itself, which then stands in your repository.
   valueFrom: valueFrom -- Where the value comes from.
+  hosts: list text -- The https hosts toward which Workspace code may spend it, such as api.github.com.
+  headers: list text -- The headers that may carry it. The default is authorization, x-api-key, x-goog-api-key and api-key.
+  paths: list text -- The starts of the paths that it may go to. The default is every path.
 valueFrom:
   env: text -- A variable of the process, or else of .env.
   secretKeyRef: secretKeyRef -- A key of a Kubernetes Secret.
@@ -99,12 +104,57 @@ modelLimits:
   maxTokens: int -- The most tokens of one of its answers.
 
 server:
-  url!: text -- The server's Streamable HTTP endpoint.
+  url: text -- A remote server's Streamable HTTP endpoint.
+  command: text -- The program of a stdio server, which runs in the Agent's Sandbox. It stands in place of url.
+  args: list text -- That program's arguments.
   secret: text -- The name of the secret that is sent as a bearer token.
   auth: serverAuth -- Another way to authenticate, in place of secret.
   timeout: duration -- How long to wait for one call.
 serverAuth:
   oauth2!: oauth2 -- A token from OAuth2 client credentials.
+
+git:
+  credentials: list gitCredential -- The entry with the longest match serves a repository.
+gitCredential:
+  match!: text -- The start of repositories' URLs, such as github.com/acme, or * for all.
+  token: text -- The name of the secret that reads over https.
+  user: text -- The user that goes with a token. The default is x-access-token.
+  sshKey: text -- The name of the secret with the private key that reads over ssh.
+  knownHosts: text -- The path of a known_hosts file, or its lines. An sshKey needs it.
+  push: gitPush -- What pushes. Without it, nothing does.
+  sign: gitSign -- The key that signs commits, and whose they then are.
+  committer: gitPerson -- Who commits a squash that is not signed.
+gitPush:
+  token: text -- The name of the secret that pushes over https.
+  sshKey: text -- The name of the secret with the private key that pushes over ssh.
+gitPerson: &gitPerson
+  name!: text -- The committer's name.
+  email!: text -- The committer's email address.
+gitSign:
+  <<: *gitPerson
+  sshKey: text -- The name of the secret with an ssh private key.
+  gpgKey: text -- The name of the secret with an armoured GPG private key, in place of sshKey.
+
+sandboxSettings:
+  resources: sandboxResources -- The Size of a Sandbox, where its Workspace states none.
+  lease: duration -- How long a Sandbox lives on once nothing renews it. The default is 30m.
+  most: int -- How many Sandboxes jr2 dev runs at once.
+  nodeSelector: map text -- The labels of the nodes that run Sandboxes.
+  tolerations: list toleration -- The taints that a Sandbox's pod tolerates.
+  runtimeClassName: text -- The RuntimeClass of those pods, such as gvisor.
+  priorityClassName: text -- Their PriorityClass.
+sandboxResources:
+  limits: sandboxLimits -- The most that a Sandbox may use.
+sandboxLimits:
+  memory: any -- Its memory, such as 2Gi.
+  cpu: any -- Its CPUs, such as 2 or 500m.
+  disk: any -- The size of its work folder, such as 10Gi.
+toleration:
+  key: text -- The taint's key.
+  operator: enum Equal Exists -- Whether the taint's value must be equal to this one.
+  value: text -- The taint's value.
+  effect: enum NoSchedule PreferNoSchedule NoExecute -- The taint's effect. The default is all three.
+  tolerationSeconds: int -- How long a pod stays on a node that gets a NoExecute taint.
 
 rateLimit:
   default: int -- The limit of each Caller.

@@ -35,10 +35,10 @@ func (v verdict) write(w http.ResponseWriter) error {
 	switch {
 	case v.fixed != nil:
 		return writeAnswer(w, *v.fixed)
-	// A person can be told in words that nothing is stored yet. A machine reads only the status.
 	case v.outcome.Full && !v.envelope.ForPerson():
 		w.Header().Set("Retry-After", "5")
 		return service.WriteJSON(w, http.StatusTooManyRequests, v.outcome)
+	// A person can be told in words that nothing is stored yet. A machine reads only the status.
 	case v.envelope.ForPerson() || v.envelope != nil && v.refusal == nil:
 		answer, err := v.envelope.Answer(v.text())
 		if err != nil {

@@ -107,11 +107,14 @@ func (k Keeper) fill(ctx context.Context, d *step.Draft, want machine.Want) erro
 			return err
 		}
 		take := move(machine.Take{Pool: want.Pool, Item: item, Again: row.Again, Run: row.Run}, "take")
-		if take.Fields = map[string]any{"key": item.ID}; d.Step(take) != nil {
+		take.Fields = map[string]any{"key": item.ID}
+		if err := d.Step(take); errors.Is(err, machine.ErrNotRunning) || errors.Is(err, machine.ErrEnded) {
 			break // It has no room left.
+		} else if err != nil {
+			return err
 		}
 	}
-	return nil //nolint:nilerr // The items that it took before that are to commit.
+	return nil
 }
 
 func (k Keeper) drain(ctx context.Context, d *step.Draft, want machine.Want) error {

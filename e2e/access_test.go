@@ -74,6 +74,14 @@ var statuses = map[string][len(credentials)]int{
 	"PUT /workflows/{wrapper}/charts/{chart}":       {401, 401, 401, 403, 403, 403, 403, 404},
 	"DELETE /workflows/{wrapper}/charts/{chart}":    {401, 401, 401, 403, 403, 403, 403, 404},
 
+	// merger has no Workspace, so a Caller that is let in finds none.
+	"GET /workspaces":                          {401, 401, 401, 403, 200, 403, 200, 200},
+	"DELETE /workspaces/{workspace}":           {401, 401, 401, 403, 403, 403, 403, 404},
+	"POST /workspaces/{workspace}/pipes":       {401, 401, 401, 403, 403, 403, 403, 404},
+	"POST /workspaces/{workspace}/pipes/write": {401, 401, 401, 403, 403, 403, 403, 404},
+	"POST /workspaces/{workspace}/pipes/read":  {401, 401, 401, 403, 403, 403, 403, 404},
+	"POST /gc": {401, 401, 401, 403, 403, 403, 403, 200},
+
 	// These send no epoch's name, so none begins.
 	"GET /epoch":         {401, 401, 401, 403, 403, 403, 403, 200},
 	"POST /epoch":        {401, 401, 401, 403, 403, 403, 403, 400},
@@ -110,7 +118,7 @@ func (w *world) try(c system.Client, route *api.Route, run string) int {
 	w.t.Helper()
 	path := strings.NewReplacer(
 		"{workflow}", "merger", "{run}", run, "{gate}", "review", "{hook}", "github", "{delivery}", "delivery-1", "{conversation}", "none",
-		"{file}", "none.js", "{page:.*}", "runs/"+run, "{opening}", run+".1", "{wrapper}", "merger", "{chart}", "none",
+		"{file}", "none.js", "{page:.*}", "runs/"+run, "{opening}", run+".1", "{wrapper}", "merger", "{chart}", "none", "{workspace}", "none",
 	).Replace(route.Path)
 	if route == api.ResolveRun {
 		path += "?prefix=" + run[:8]

@@ -43,7 +43,8 @@ func TestAClientsOwnCallerHeaderHasNoEffect(t *testing.T) {
 	equal(t, "status of the signed header at runhost itself", w.do(behindEnvoy, "GET", api.GetRun.URL(run), "").Status, http.StatusOK)
 
 	fill := strings.NewReplacer("{workflow}", "approval", "{run}", run, "{gate}", "review", "{hook}", "github", "{server}", "tracker",
-		"{conversation}", "triager", "{delivery}", "first", "{file}", "none.js", "{page:.*}", "runs", "{opening}", run+".1", "{wrapper}", "approval", "{chart}", "none")
+		"{conversation}", "triager", "{delivery}", "first", "{file}", "none.js", "{page:.*}", "runs", "{opening}", run+".1", "{wrapper}", "approval", "{chart}", "none",
+		"{workspace}", "none", "{sandbox}", "none", "{slot}", "none")
 	bodies := map[*api.Route]string{api.AnswerGate: `{"type": "approve"}`, api.CancelRun: `{"type": "CANCEL"}`}
 	clients := map[string]system.Client{"no token": {URL: w.dev.URL}, "another Workflow's token": w.as("bystander")}
 	for _, route := range api.Routes() {

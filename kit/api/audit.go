@@ -24,10 +24,16 @@ const (
 	ActResume  = "resume"
 	// ActChart puts a runtime Chart, which is then the entry's Payload, or deletes one.
 	ActChart = "chart"
+	// ActShell opens a program or a port in a Sandbox, and ActRemove deletes one. The Payload says which.
+	ActShell  = "shell"
+	ActRemove = "remove"
 )
 
 // Acts lists them.
-var Acts = []string{ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay, ActRetry, ActMigrate, ActPurge, ActEpoch, ActResume, ActChart}
+var Acts = []string{
+	ActStart, ActAnswer, ActCancel, ActSteer, ActTool, ActPublish, ActReplay, ActRetry, ActMigrate, ActPurge, ActEpoch, ActResume, ActChart,
+	ActShell, ActRemove,
+}
 
 // AuditLog answers GET /audit. Next is the cursor of the following page.
 type AuditLog struct {
@@ -65,6 +71,8 @@ type AuditEntry struct {
 	Environment string `json:"environment,omitempty"`
 	// Force is set for a cancel that allowed no cleanup.
 	Force bool `json:"force,omitempty"`
+	// Keep is set for a cancel that left the run's Sandboxes.
+	Keep bool `json:"keep,omitempty"`
 	// DropHeld is set for a start that emptied a standing Pool's hold.
 	DropHeld bool `json:"dropHeld,omitempty"`
 	// DisplacedBy is the run whose start, under overlap: cancel, caused a cancel.

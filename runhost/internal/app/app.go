@@ -24,6 +24,7 @@ import (
 	"jr2.local/runhost/internal/purge"
 	"jr2.local/runhost/internal/repair"
 	"jr2.local/runhost/internal/run"
+	"jr2.local/runhost/internal/sandbox"
 	"jr2.local/runhost/internal/schedule"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
@@ -40,6 +41,7 @@ var (
 	dispatchesAtOnce = work.Size{All: 1024, Lane: 128}
 	poolsAtOnce      = work.Size{All: 256, Lane: 32}
 	schedulesAtOnce  = work.Size{All: 128, Lane: 64}
+	sandboxesAtOnce  = work.Size{All: 2048, Lane: 512}
 	looksAtOnce      = work.Size{All: 512, Lane: 128}
 )
 
@@ -79,15 +81,17 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		Turns:      work.NewQueue(st, "turn", work.Size{}), // Harnesses work on these.
 		Dispatches: work.NewQueue(st, "dispatch", dispatchesAtOnce),
 		Pools:      work.NewQueue(st, "pool", poolsAtOnce),
+		Sandboxes:  work.NewQueue(st, "sandbox", sandboxesAtOnce),
 		Locks:      step.NewLocks(),
 		Recent:     step.NewRecent(s),
 		Wake:       feed.NewWaker(s, redis).Wake,
 	}
 	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}
+	sandboxes := sandbox.Keeper{Writer: writer, Wire: s.Wire()}
 	door := delivery.Door{Writer: writer, Audit: log, Pending: work.NewQueue(st, "delivery", deliveriesAtOnce)}
 	writer.Send, writer.Opened = ledger.SendNew, door.CatchUp
 	clock := schedule.Clock{Writer: writer, Audit: log, Queue: work.NewQueue(st, "schedule", schedulesAtOnce)}
-	work.Watch(s, writer.Timers, writer.Effects, writer.Looks, writer.Lines, writer.Turns, writer.Dispatches, writer.Pools, door.Pending, clock.Queue)
+	work.Watch(s, writer.Timers, writer.Effects, writer.Looks, writer.Lines, writer.Turns, writer.Dispatches, writer.Pools, writer.Sandboxes, door.Pending, clock.Queue)
 
 	gate.Mount(s, writer)
 	runs := run.Mount(s, writer)
@@ -96,6 +100,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	door.Mount(s)
 	repair.Mount(s, writer)
 	turn.Mount(s, writer, log)
+	sandboxes.Mount(s)
 
 	// Last, since these step runs at once, and the parts above have hooks in the writer.
 	writer.Timers.Serve(s, writer.FireTimers)
@@ -104,6 +109,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	writer.Looks.Serve(s, look.Looker{Ledger: ledger}.Look)
 	writer.Dispatches.Serve(s, dispatch.Dispatcher{Ledger: ledger}.Advance)
 	writer.Pools.Serve(s, pool.Keeper{Writer: writer}.Tend)
+	writer.Sandboxes.Serve(s, sandboxes.Tend)
 	clock.Queue.Serve(s, clock.Tick)
 	return nil
 }

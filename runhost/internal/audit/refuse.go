@@ -36,6 +36,7 @@ var (
 		api.RetryRun: api.ActRetry, api.MigrateRuns: api.ActMigrate,
 		api.StartChart: api.ActStart, api.PutChart: api.ActChart, api.DeleteChart: api.ActChart,
 		api.BeginEpoch: api.ActEpoch, api.ResumeEpoch: api.ActResume,
+		api.OpenWorkspacePipe: api.ActShell, api.RemoveWorkspace: api.ActRemove,
 	}
 	refusalsTotal = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "jr2_refused_attempts_total", Help: "Refused attempts at an act, recorded in the audit log or not.",

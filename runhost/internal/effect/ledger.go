@@ -4,7 +4,8 @@
 // the row's lease may send the start again. The row moves to another boot only when the call is
 // known not to have run, or when its author has marked it idempotent.
 //
-// Requests and outputs are opaque here, but for the name of the outcome.
+// Requests and outputs are opaque here, but for the name of the outcome. Those of a Sandbox go to
+// one of its programs by the same rules, and worktree.go keeps what later ones need of cuts and pushes.
 package effect
 
 import (
@@ -78,7 +79,28 @@ func startSpan(ctx context.Context, verb string, e db.Effect) (context.Context, 
 
 // start sends an Effect's start to its boot.
 func (l *Ledger) start(ctx context.Context, e db.Effect) (api.EffectState, error) {
-	return ask(ctx, l, e, api.StartEffect, startOf(e))
+	return ask(ctx, l, e, opsOf(e).Start, startOf(e))
+}
+
+func opsOf(e db.Effect) api.EffectOps {
+	switch api.Service(e.Placement) {
+	case api.Sandboxd:
+		return api.SandboxdEffects
+	case api.SandboxEffector:
+		return api.SandboxEffectorEffects
+	default:
+		return api.EffectOps{Poll: api.PollBoot, Start: api.StartEffect, Stop: api.StopEffect}
+	}
+}
+
+// confirm lets an Effect's boot forget it.
+func (l *Ledger) confirm(ctx context.Context, e db.Effect) {
+	if e.Sandbox == "" {
+		l.Boots.Confirm(e)
+	} else if e.Boot != "" {
+		// One that this misses is forgotten with its Sandbox.
+		_, _ = ask(ctx, l, e, opsOf(e).Poll, api.BootQuery{Confirm: []string{boot.AttemptID(e.ID, e.Attempt)}})
+	}
 }
 
 func startOf(e db.Effect) api.EffectStart {
@@ -89,8 +111,12 @@ func startOf(e db.Effect) api.EffectStart {
 }
 
 // ask makes one call to an Effect's boot.
-func ask[Q any](ctx context.Context, l *Ledger, e db.Effect, op api.Op[Q, api.EffectState], request Q) (api.EffectState, error) {
+func ask[Q, A any](ctx context.Context, l *Ledger, e db.Effect, op api.Op[Q, A], request Q) (A, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	return wire.CallAt(ctx, l.Wire, e.Address, op, request)
+	client := l.Wire
+	if e.Sandbox != "" {
+		client = client.Sandbox(step.SandboxName(e.Sandbox))
+	}
+	return wire.CallAt(ctx, client, e.Address, op, request)
 }

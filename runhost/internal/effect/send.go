@@ -28,6 +28,8 @@ type sender struct {
 	// heard is when that boot last answered.
 	heard   time.Time
 	backOff time.Duration
+	// cut goes with each start to the Sandbox Effector.
+	cut *api.Cut
 }
 
 func (s *sender) run(ctx context.Context) error {
@@ -37,7 +39,7 @@ func (s *sender) run(ctx context.Context) error {
 		return s.settle(ctx, failure(outcomeUnknown, "the database was restored while this Effect was open, and the call may have gone out"))
 	}
 	if len(s.effect.Request) > api.MaxEffectRequest {
-		return s.settle(ctx, failure(outcomeRefused, fmt.Sprintf("the request is larger than %d bytes", api.MaxEffectRequest)))
+		return s.settle(ctx, notRun(s.effect.Kind, fmt.Sprintf("the request is larger than %d bytes", api.MaxEffectRequest)))
 	}
 	if s.effect.Waits && s.effect.Boot == "" {
 		if err := s.AwaitStopped(ctx, s.effect); err != nil {
@@ -61,11 +63,15 @@ func (s *sender) run(ctx context.Context) error {
 // try sends the start once. With neither an output nor an error, it is to be called again.
 func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
 	e := s.effect
-	if e.Boot == "" {
-		return nil, s.move(ctx)
-	}
 	start := s.startTogether
-	if s.reached {
+	switch {
+	case e.Boot == "" && e.Sandbox != "":
+		return s.placeInSandbox(ctx)
+	case e.Boot == "":
+		return nil, s.move(ctx)
+	case e.Sandbox != "":
+		start = s.startInSandbox
+	case s.reached:
 		start = s.start
 	}
 	answer, err := start(ctx, e)
@@ -89,7 +95,7 @@ func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
 		slog.WarnContext(ctx, "an effector did not take an Effect, so another is asked", "state", answer.State, "error", err)
 		store.Sleep(ctx, pause)
 		return nil, s.move(ctx)
-	case answer.State == api.EffectOtherBoot || time.Since(s.heard) > s.LostAfter:
+	case answer.State == api.EffectOtherBoot || time.Since(s.heard) > s.LostAfter || s.wentAway(ctx, e):
 		return s.lost(ctx)
 	default:
 		s.reached = true
@@ -113,6 +119,9 @@ func full(err error) bool {
 func (s *sender) lost(ctx context.Context) (map[string]any, error) {
 	s.Boots.Avoid(s.effect)
 	if !s.effect.Idempotent {
+		if s.effect.Sandbox != "" {
+			return failure(outcomeUnknown, "the Sandbox was lost or started again while this Effect was open, and it may have run"), nil
+		}
 		return failure(outcomeUnknown, "the effector that had this Effect is gone, and the call may have gone out"), nil
 	}
 	s.effect.MayHaveRun = true
@@ -135,6 +144,10 @@ func (s *sender) standBack(ctx context.Context) error {
 // move waits for a ready boot and names it in the row.
 func (s *sender) move(ctx context.Context) error {
 	e := s.effect
+	if e.Sandbox != "" { // The next try finds its boot, or that there will be none.
+		e.Boot = ""
+		return s.place(ctx, e)
+	}
 	for !s.Boots.Place(&e) {
 		unplaced.Inc()
 		slept := store.Sleep(ctx, pause)
@@ -152,6 +165,7 @@ func (s *sender) place(ctx context.Context, e db.Effect) error {
 	e.Attempt++
 	moved, err := s.Store.MoveEffect(ctx, db.MoveEffectParams{
 		ID: e.ID, Lease: s.lease.Number, Attempt: e.Attempt, Boot: e.Boot, Address: e.Address, NotAfter: e.NotAfter, MayHaveRun: e.MayHaveRun,
+		Source: e.Source,
 	})
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -41,7 +42,7 @@ var (
 )
 
 func didNotRun(outcome string) bool {
-	return outcome == outcomeRefused || outcome == outcomeUnreachable
+	return slices.Contains([]string{outcomeRefused, outcomeUnreachable, outcomeRejected, outcomeDiverged}, outcome)
 }
 
 func failure(outcome, reason string) map[string]any {
@@ -69,20 +70,29 @@ func (s *sender) settle(ctx context.Context, output map[string]any) error {
 
 	// The commit deletes the work row, and the loss of the lease that follows must not cut this short.
 	ctx = context.WithoutCancel(ctx)
+	fields := map[string]any{"output": output}
+	var rows store.Change
+	if e.Sandbox != "" {
+		rows = s.takeFromSandbox(ctx, output, fields)
+	}
 	_, err := s.Apply(ctx, step.Act{Run: e.RunID, Key: step.KeyOf(e.ID), Decide: func(d *step.Draft) error {
 		if e.Idempotent && didNotRun(outcome) {
 			if err := s.expectLastTry(ctx, d); err != nil {
 				return err
 			}
 		}
-		return d.Step(step.Move{
+		err := d.Step(step.Move{
 			Cause:  api.CauseEffect,
 			Event:  machine.Settle{ID: e.ID, Output: output},
-			Fields: map[string]any{"output": output},
+			Fields: fields,
 			Record: step.Record{Type: "done." + e.Slot, Effects: []api.EffectMark{
 				{Effect: e.ID, Slot: e.Slot, Stage: api.StageSettled, Outcome: outcome},
 			}},
 		})
+		if err == nil {
+			d.Add(rows)
+		}
+		return err
 	}})
 	if errors.Is(err, machine.ErrNotRunning) || errors.Is(err, machine.ErrEnded) || errors.Is(err, errLeaseLost) {
 		return nil // Another holder has it, or the run has left the state and queued a stop.
@@ -90,7 +100,7 @@ func (s *sender) settle(ctx context.Context, output map[string]any) error {
 		return err
 	}
 	Count(e.Kind, outcome)
-	s.Boots.Confirm(e)
+	s.confirm(ctx, e)
 	return nil
 }
 

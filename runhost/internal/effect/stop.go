@@ -21,7 +21,7 @@ func (l *Ledger) stop(ctx context.Context, lease work.Lease, e db.Effect) error 
 	recorded, err := l.Store.AbortEffect(ctx, db.AbortEffectParams{ID: e.ID, Lease: lease.Number, MayHaveRun: e.MayHaveRun})
 	// A boot forgets what is confirmed, and would tell another holder of the row that it never ran.
 	if recorded > 0 {
-		l.Boots.Confirm(e)
+		l.confirm(context.WithoutCancel(ctx), e)
 	}
 	return err
 }
@@ -30,8 +30,8 @@ func (l *Ledger) stop(ctx context.Context, lease work.Lease, e db.Effect) error 
 func (l *Ledger) bar(ctx context.Context, e db.Effect) bool {
 	request := api.EffectStop{ID: boot.AttemptID(e.ID, e.Attempt), Boot: e.Boot, NotAfter: e.NotAfter}
 	for began := time.Now(); ; {
-		answer, err := ask(ctx, l, e, api.StopEffect, request)
-		if err == nil || time.Since(began) > l.LostAfter || !store.Sleep(ctx, pause) {
+		answer, err := ask(ctx, l, e, opsOf(e).Stop, request)
+		if err == nil || time.Since(began) > l.LostAfter || l.wentAway(ctx, e) || !store.Sleep(ctx, pause) {
 			return answer.State == api.EffectNever
 		}
 	}

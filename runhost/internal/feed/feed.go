@@ -67,6 +67,7 @@ type event struct {
 	Type   string          `json:"type"`
 	Output json.RawMessage `json:"output"`
 	Reason json.RawMessage `json:"reason"`
+	Log    json.RawMessage `json:"log"`
 }
 
 func readEvent(data json.RawMessage) (e event) {
@@ -92,7 +93,10 @@ func stepFrames(s api.Step) (frames []api.Frame) {
 		if mark.Stage == api.StageSettled && s.Cause == api.CauseRetry {
 			fields["output"] = object{"outcome": mark.Outcome}
 		} else if mark.Stage == api.StageSettled {
-			fields["output"] = readEvent(s.Event).Output
+			event := readEvent(s.Event)
+			if fields["output"] = event.Output; event.Log != nil {
+				fields["log"] = event.Log
+			}
 		}
 		frames = append(frames, marker("effect", fields))
 	}

@@ -76,6 +76,10 @@ func (rs Runs) cancel(r *service.Request) (api.Moved, error) {
 	if event["force"] != nil && !isBool {
 		return api.Moved{}, api.Errorf(http.StatusBadRequest, "force must be true or false")
 	}
+	keep, isBool := event["keep"].(bool)
+	if event["keep"] != nil && !isBool {
+		return api.Moved{}, api.Errorf(http.StatusBadRequest, "keep must be true or false")
+	}
 	after, err := rs.Apply(r.Context(), step.Act{
 		Run: id, Key: step.NewKey(),
 		Admit: func(run *step.Run) error { return r.Admit(run.Workflow) },
@@ -87,7 +91,11 @@ func (rs Runs) cancel(r *service.Request) (api.Moved, error) {
 				if d.State.Ending() != "" && !force {
 					return nil
 				}
-				return d.Step(step.CancelMove(r.Caller.Record, force))
+				cancel := step.CancelMove(r.Caller.Record, force)
+				if cancel.Audit.Keep = keep; keep {
+					d.KeepSandboxes()
+				}
+				return d.Step(cancel)
 			default:
 				return api.Errorf(http.StatusConflict, "the run has already ended as %s", d.Status)
 			}

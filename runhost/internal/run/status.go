@@ -9,6 +9,7 @@ import (
 	"jr2.local/kit/service"
 	"jr2.local/machine/def"
 	"jr2.local/runhost/internal/gate"
+	"jr2.local/runhost/internal/sandbox"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/turn"
 )
@@ -65,6 +66,11 @@ func (rs Runs) Detail(ctx context.Context, run *step.Run) (*api.Detail, error) {
 	}
 	if detail.Answers, err = rs.answers(ctx, run); err != nil {
 		return nil, err
+	}
+	if run.Machine.HasWorkspaces {
+		if detail.Workspaces, err = sandbox.OfRun(ctx, rs.Store, run.ID); err != nil {
+			return nil, err
+		}
 	}
 	if err := rs.describeParts(ctx, run, detail); err != nil {
 		return nil, err

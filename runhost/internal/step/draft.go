@@ -17,6 +17,7 @@ import (
 	"jr2.local/machine/slot/agent"
 	"jr2.local/machine/slot/dispatch"
 	"jr2.local/machine/slot/gate"
+	"jr2.local/machine/slot/workspace"
 	"jr2.local/runhost/internal/audit"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
@@ -125,6 +126,8 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 			record.Gates = append(record.Gates, api.GateMark{Opening: stopped.ID, Gate: stopped.Address, Name: opening.Name, Stage: api.StageClosed})
 		} else if _, ok := agent.Of(stopped); ok {
 			d.change.Dropped = append(d.change.Dropped, d.writer.Turns.Row(stopped.ID))
+		} else if _, ok := workspace.Of(stopped); ok {
+			d.leaveSandbox(stopped)
 		} else if _, ok := dispatch.Of(stopped); ok && !d.ended(stopped.ID) {
 			record.Effects = append(record.Effects, d.stopDispatch(stopped))
 		} else if !d.ended(stopped.ID) { // A defect stops even the Effect whose outcome caused it.
@@ -138,6 +141,8 @@ func (d *Draft) take(move Move, next *machine.Snapshot, todo machine.Work) error
 		} else if turn, ok := agent.Of(started); ok {
 			d.beginTurn(started, turn)
 			record.Turns = append(record.Turns, turn.Agent)
+		} else if wanted, ok := workspace.Of(started); ok {
+			d.holdSandbox(started, wanted)
 		} else if call, ok := dispatch.Of(started); ok {
 			record.Effects = append(record.Effects, d.beginDispatch(started, call))
 		} else {

@@ -5,6 +5,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/machine"
+	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 	"jr2.local/runhost/internal/work"
 )
@@ -27,8 +28,14 @@ func (d *Draft) intend(started machine.Invocation) api.EffectMark {
 	}
 	queue, lane := d.writer.Effects, d.Workflow+"/"+started.Src
 	task := queue.Due(lane, intent.ID, d.Now)
+	if request.Placement != "" {
+		intent.Sandbox, intent.Placement = started.Sandbox, request.Placement
+		d.Add(store.Statement((*db.Queries).PlaceInSandbox, db.PlaceInSandboxParams{ID: intent.ID, Sandbox: intent.Sandbox, Placement: intent.Placement}))
+	}
 	if d.hold(&intent); !intent.Waits && queue.Room(lane) > 0 {
-		d.writer.Boots.Place(&intent)
+		if intent.Sandbox == "" {
+			d.writer.Boots.Place(&intent)
+		}
 		task = queue.Leased(lane, intent.ID)
 	}
 	d.change.Intents = append(d.change.Intents, intent)

@@ -53,6 +53,8 @@ type Writer struct {
 	Lines    *work.Queue
 	// A row of Dispatches is named after its invocation, and one of Pools after its run or standing Workflow.
 	Dispatches, Pools *work.Queue
+	// A row of Sandboxes is named after its invocation too.
+	Sandboxes *work.Queue
 	// Opened may step a draft further before it commits, for the Gates that it has opened.
 	Opened func(context.Context, *Draft) error
 	// Send begins an Effect whose intent this replica has just committed.
@@ -205,7 +207,7 @@ func (w *Writer) Commit(ctx context.Context, others store.Change, drafts ...*Dra
 		}
 	}
 	for _, row := range slices.Concat(others.Scheduled, others.Woken, others.Expected) {
-		for _, queue := range []*work.Queue{w.Timers, w.Effects, w.Looks, w.Lines, w.Turns, w.Dispatches, w.Pools} {
+		for _, queue := range []*work.Queue{w.Timers, w.Effects, w.Looks, w.Lines, w.Turns, w.Dispatches, w.Pools, w.Sandboxes} {
 			queue.Expect(row)
 		}
 	}

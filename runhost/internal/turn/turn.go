@@ -19,6 +19,7 @@ import (
 	"jr2.local/machine"
 	"jr2.local/machine/slot/agent"
 	"jr2.local/runhost/internal/audit"
+	"jr2.local/runhost/internal/sandbox"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
@@ -49,6 +50,7 @@ func Mount(s *service.Service, w *step.Writer, log *audit.Log) *Host {
 	service.HandleOp(s, api.SendPick, h.pick)
 	service.HandleOp(s, api.ParkTurn, h.park)
 	service.HandleOp(s, api.FaultTurn, h.fault)
+	service.HandleOp(s, api.FindSandbox, h.findSandbox)
 
 	service.HandleJSON(s, api.ListAgents, h.listAgents)
 	s.Handle(api.SteerAgent, h.steer)
@@ -131,7 +133,14 @@ func (h *Host) describe(ctx context.Context, lease work.Lease) (turn api.Turn, e
 	for _, tool := range t.Menu {
 		turn.Menu = append(turn.Menu, api.Accept{Name: tool.Name, Description: tool.Description, Input: tool.Input})
 	}
+	if t.Access != "" {
+		turn.Sandbox = &api.TurnSandbox{Name: step.SandboxName(t.inv.Sandbox), Access: t.Access, Cwd: t.Cwd}
+	}
 	for _, server := range t.MCP {
+		if turn.Sandbox != nil && len(server.Tools) == 0 {
+			turn.Sandbox.Servers = append(turn.Sandbox.Servers, server.Name)
+			continue
+		}
 		turn.Grants = append(turn.Grants, api.ServerGrant{Server: server.Name, Grant: h.grant(t, server, nil, grant.ListLifetime)})
 	}
 	turn.Trace, err = h.Store.TurnTrace(ctx, lease.ID)
@@ -143,6 +152,15 @@ func (h *Host) grant(t live, server agent.Server, call *grant.Call, lifetime tim
 		Run: t.run.Info.ID, Workflow: t.run.Workflow, Agent: t.Agent, Server: server.Name, Tools: server.Tools,
 		Call: call, Expires: time.Now().Add(lifetime),
 	}.Sign(h.service.Files()[config.GrantKeyFile])
+}
+
+func (h *Host) findSandbox(ctx context.Context, lease api.TurnLease) (api.SandboxAddresses, error) {
+	t, err := h.hold(ctx, lease)
+	if err != nil {
+		return api.SandboxAddresses{}, err
+	}
+	at, err := sandbox.Keeper{Writer: h.Writer, Wire: h.service.Wire()}.Locate(ctx, t.inv.Sandbox)
+	return api.SandboxAddresses{Sandboxd: at.Sandboxd}, err
 }
 
 func (h *Host) renew(ctx context.Context, asked api.TurnLeases) (kept api.TurnLeases, err error) {

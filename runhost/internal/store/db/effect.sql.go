@@ -60,7 +60,7 @@ func (q *Queries) ExpectAttempt(ctx context.Context, attempt int64, iD string) e
 }
 
 const getEffect = `-- name: GetEffect :one
-SELECT id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, may_have_run, outcome, request, waits FROM effects WHERE id = $1
+SELECT id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, may_have_run, outcome, request, waits, sandbox, placement, source FROM effects WHERE id = $1
 `
 
 func (q *Queries) GetEffect(ctx context.Context, id string) (Effect, error) {
@@ -83,14 +83,17 @@ func (q *Queries) GetEffect(ctx context.Context, id string) (Effect, error) {
 		&i.Outcome,
 		&i.Request,
 		&i.Waits,
+		&i.Sandbox,
+		&i.Placement,
+		&i.Source,
 	)
 	return i, err
 }
 
 const moveEffect = `-- name: MoveEffect :execrows
-WITH held AS (SELECT w.id FROM work w WHERE w.kind = 'effect' AND w.id = $6::text AND w.lease = $7::bigint FOR UPDATE)
+WITH held AS (SELECT w.id FROM work w WHERE w.kind = 'effect' AND w.id = $7::text AND w.lease = $8::bigint FOR UPDATE)
 UPDATE effects
-SET attempt = $1, boot = $2, address = $3, not_after = $4, may_have_run = $5
+SET attempt = $1, boot = $2, address = $3, not_after = $4, may_have_run = $5, source = $6
 WHERE effects.id IN (SELECT id FROM held) AND state = 'intent'
 `
 
@@ -100,6 +103,7 @@ type MoveEffectParams struct {
 	Address    string
 	NotAfter   int64
 	MayHaveRun bool
+	Source     string
 	ID         string
 	Lease      int64
 }
@@ -112,6 +116,7 @@ func (q *Queries) MoveEffect(ctx context.Context, arg MoveEffectParams) (int64, 
 		arg.Address,
 		arg.NotAfter,
 		arg.MayHaveRun,
+		arg.Source,
 		arg.ID,
 		arg.Lease,
 	)
@@ -148,4 +153,19 @@ func (q *Queries) OpenEffects(ctx context.Context, id []string) ([]OpenEffectsRo
 		return nil, err
 	}
 	return items, nil
+}
+
+const placeInSandbox = `-- name: PlaceInSandbox :exec
+UPDATE effects SET sandbox = $1, placement = $2 WHERE id = $3
+`
+
+type PlaceInSandboxParams struct {
+	Sandbox   string
+	Placement string
+	ID        string
+}
+
+func (q *Queries) PlaceInSandbox(ctx context.Context, arg PlaceInSandboxParams) error {
+	_, err := q.db.Exec(ctx, placeInSandbox, arg.Sandbox, arg.Placement, arg.ID)
+	return err
 }

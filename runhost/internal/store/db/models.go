@@ -45,6 +45,14 @@ type Conversation struct {
 	Swept     bool
 }
 
+type Cut struct {
+	Sandbox string
+	Path    []byte
+	Slot    string
+	Branch  []byte
+	Head    string
+}
+
 type Delivery struct {
 	ID         uuid.UUID
 	Origin     uuid.UUID
@@ -99,6 +107,9 @@ type Effect struct {
 	Outcome    string
 	Request    []byte
 	Waits      bool
+	Sandbox    string
+	Placement  string
+	Source     string
 }
 
 type Entry struct {
@@ -213,6 +224,16 @@ type Purged struct {
 	EndedAt time.Time
 }
 
+type Push struct {
+	Sandbox   string
+	Slot      string
+	Branch    []byte
+	N         int64
+	Source    string
+	Published string
+	Bundle    []byte
+}
+
 type Refusal struct {
 	Caller   string
 	Until    time.Time
@@ -233,6 +254,24 @@ type Run struct {
 	Trace     string
 	Reason    []byte
 	Snapshot  []byte
+}
+
+type Sandbox struct {
+	ID        string
+	Name      string
+	RunID     uuid.UUID
+	Workflow  string
+	Path      []byte
+	CreatedAt time.Time
+	Trace     string
+	Spec      []byte
+	State     string
+	Placed    bool
+	Phase     string
+	Message   []byte
+	Addresses []byte
+	Keep      bool
+	KeptUntil *time.Time
 }
 
 type Schedule struct {

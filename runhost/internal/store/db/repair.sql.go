@@ -159,7 +159,7 @@ func (q *Queries) RekeyGate(ctx context.Context, arg RekeyGateParams) error {
 }
 
 const stoppedEffects = `-- name: StoppedEffects :many
-SELECT id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, may_have_run, outcome, request, waits FROM effects
+SELECT id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, may_have_run, outcome, request, waits, sandbox, placement, source FROM effects
 WHERE run_id = $1 AND boot <> '' AND (state = 'stopping' OR state = 'aborted' AND may_have_run)
 ORDER BY length(id) DESC, id DESC
 LIMIT 1000
@@ -192,6 +192,9 @@ func (q *Queries) StoppedEffects(ctx context.Context, runID uuid.UUID) ([]Effect
 			&i.Outcome,
 			&i.Request,
 			&i.Waits,
+			&i.Sandbox,
+			&i.Placement,
+			&i.Source,
 		); err != nil {
 			return nil, err
 		}

@@ -5,7 +5,7 @@ SELECT * FROM effects WHERE id = $1;
 -- Changes nothing unless the lease is still current.
 WITH held AS (SELECT w.id FROM work w WHERE w.kind = 'effect' AND w.id = @id::text AND w.lease = @lease::bigint FOR UPDATE)
 UPDATE effects
-SET attempt = @attempt, boot = @boot, address = @address, not_after = @not_after, may_have_run = @may_have_run
+SET attempt = @attempt, boot = @boot, address = @address, not_after = @not_after, may_have_run = @may_have_run, source = @source
 WHERE effects.id IN (SELECT id FROM held) AND state = 'intent';
 
 -- name: AbortEffect :execrows
@@ -20,3 +20,6 @@ SELECT id FROM effects WHERE id = ANY(@id::text[]) AND state = 'aborted' AND NOT
 
 -- name: ExpectAttempt :exec
 SELECT still_true(attempt = @attempt::bigint) FROM effects WHERE id = @id;
+
+-- name: PlaceInSandbox :exec
+UPDATE effects SET sandbox = @sandbox, placement = @placement WHERE id = @id;

@@ -79,6 +79,11 @@ old_conversations AS (DELETE FROM conversations WHERE run_id IN (SELECT id FROM 
 old_entries AS (DELETE FROM entries WHERE conversation IN (SELECT id FROM old_conversations)),
 old_dispatches AS (DELETE FROM dispatches WHERE run_id IN (SELECT id FROM old)),
 old_items AS (DELETE FROM items WHERE run_id IN (SELECT id FROM old WHERE id <> '00000000-0000-0000-0000-000000000000')),
+old_sandboxes AS (DELETE FROM sandboxes WHERE run_id IN (SELECT id FROM old) RETURNING sandboxes.id),
+old_cuts AS (DELETE FROM cuts WHERE sandbox IN (SELECT id FROM old_sandboxes)),
+old_pushes AS (DELETE FROM pushes WHERE sandbox IN (SELECT id FROM old_sandboxes)),
+-- A Sandbox that was kept goes with its run.
+unkept AS (UPDATE work SET due_at = now(), lease = 0 WHERE kind = 'sandbox' AND work.id = ANY(ARRAY(SELECT id FROM old_sandboxes))),
 old_mentions AS (DELETE FROM mentions WHERE run_id IN (SELECT id FROM old)),
 old_mailboxes AS (DELETE FROM mailboxes WHERE run_id IN (SELECT id FROM old))
 DELETE FROM runs WHERE id IN (SELECT id FROM old);

@@ -12,12 +12,25 @@ import (
 // Mermaid returns a Machine, with its child Machines, as a Mermaid state diagram.
 func Mermaid(m def.MachineDoc) string {
 	var d diagram
+	m = unwrapped(m)
 	// Only a box can have regions, or arrows of its own.
 	boxed := m.Root.Type != def.Compound || len(m.Root.Invoke) > 0 || slices.ContainsFunc(m.Transitions, func(t def.TransitionDoc) bool {
 		return t.Source == m.Root.ID || slices.Contains(t.Targets, m.Root.ID)
 	})
 	d.machine(m, m.ID, 1, boxed)
 	return "stateDiagram-v2\n" + d.states.String() + d.arrows.String()
+}
+
+// unwrapped gives the body of a Workspace, marked as one. The states around it are jr2's, and the same for all.
+func unwrapped(m def.MachineDoc) def.MachineDoc {
+	for _, s := range m.Root.States {
+		if m.Workspace != nil && len(s.Children) > 0 {
+			body := s.Children[0].Machine
+			body.Root.Invoke = slices.Concat(m.Root.Invoke, body.Root.Invoke)
+			return body
+		}
+	}
+	return m
 }
 
 // diagram keeps arrows apart, since naming a state inside a box would move it there.
@@ -88,7 +101,7 @@ func (d *diagram) inside(s def.StateDoc, names nodeNames, depth int) {
 		}
 	}
 	for _, child := range s.Children {
-		d.machine(child.Machine, child.Machine.ID, depth, true)
+		d.machine(unwrapped(child.Machine), child.Machine.ID, depth, true)
 	}
 }
 

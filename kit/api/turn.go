@@ -18,6 +18,9 @@ const (
 	TurnRenewPeriod = time.Second
 	// MaxTurnSync bounds one TurnSync.
 	MaxTurnSync = 16 << 20
+	// TurnTaken is the message of the 409 for a Turn that is not over, but has passed from that lease. Its
+	// last holder then leaves its call in the Sandbox running for the next. At any other 409 it stops the call.
+	TurnTaken = "another harness has the Turn"
 )
 
 // TurnLease is the right to work on one Turn.

@@ -45,6 +45,11 @@ func Use(server, tool, arguments string) Answer {
 	return Answer{Calls: []Call{{Name: "mcp__" + server + "__" + tool, Arguments: arguments}}}
 }
 
+// Work is an answer that calls a Working tool.
+func Work(tool, arguments string) Answer {
+	return Answer{Calls: []Call{{Name: tool, Arguments: arguments}}}
+}
+
 // Pick is an answer that picks an event of the Menu.
 func Pick(event, arguments string) Answer { return Use("jr2", event, arguments) }
 

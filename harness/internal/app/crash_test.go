@@ -140,7 +140,7 @@ func TestALostLeaseOrADrainEndsAModelRequest(t *testing.T) {
 
 func TestANewerFormatIsLeftAlone(t *testing.T) {
 	w := scripted(t, finish)
-	newer := w.begin(w.offer, nil, func(t *turn) { t.entries = []api.Entry{{Seq: 1, State: json.RawMessage(`{"format":2}`)}} })
+	newer := w.begin(w.offer, nil, func(t *turn) { t.entries = []api.Entry{{Seq: 1, State: json.RawMessage(`{"format":3}`)}} })
 	w.options.Turns = 1
 	w.addresses = w.addresses[:1]
 	w.start()

@@ -28,6 +28,8 @@ type runhost struct {
 	turns map[string]*turn
 	// mishap is asked at each op, under mu.
 	mishap func() mishap
+	// find answers FindSandbox, under mu.
+	find func() (api.SandboxAddresses, error)
 }
 
 type mishap int
@@ -68,7 +70,9 @@ func under[Q, A any](h *runhost, lease func(Q) api.TurnLease, handle func(*turn,
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		t := h.holder(lease(q))
-		if t == nil {
+		if asked := h.turns[lease(q).Turn]; t == nil && asked != nil && asked.state != "over" && asked.state != "fault" {
+			return answer, api.Errorf(http.StatusConflict, api.TurnTaken)
+		} else if t == nil {
 			return answer, errNotHeld
 		}
 		m := h.mishap()
@@ -85,14 +89,16 @@ func under[Q, A any](h *runhost, lease func(Q) api.TurnLease, handle func(*turn,
 	}
 }
 
+func explain(_ context.Context, err error) *api.Error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return refusal
+	}
+	return api.Unavailable(err.Error(), nil)
+}
+
 func startRunhost(t testing.TB) *runhost {
 	h := &runhost{turns: map[string]*turn{}, mishap: func() mishap { return none }}
-	s := wire.NewServer(servicetest.Keyring.Files(api.Runhost).WireKey, func(_ context.Context, err error) *api.Error {
-		if refusal, ok := errors.AsType[*api.Error](err); ok {
-			return refusal
-		}
-		return api.Unavailable(err.Error(), nil)
-	})
+	s := wire.NewServer(servicetest.Keyring.Files(api.Runhost).WireKey, explain)
 	mux := http.NewServeMux()
 	mount(mux, s, api.LeaseTurns, h.lease)
 	mount(mux, s, api.RenewTurns, func(_ context.Context, q api.TurnLeases) (api.TurnLeases, error) {
@@ -117,6 +123,9 @@ func startRunhost(t testing.TB) *runhost {
 	mount(mux, s, api.FaultTurn, under(h, func(q api.TurnFault) api.TurnLease { return q.Lease }, func(t *turn, q api.TurnFault) (api.None, error) {
 		t.state, t.reason = "fault", q.Reason
 		return api.None{}, nil
+	}))
+	mount(mux, s, api.FindSandbox, under(h, func(q api.TurnLease) api.TurnLease { return q }, func(*turn, api.TurnLease) (api.SandboxAddresses, error) {
+		return h.find()
 	}))
 	h.handler = mux
 	h.restart(t)

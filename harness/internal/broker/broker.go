@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	// maxAnswer leaves a result room in one sync.
-	maxAnswer = api.MaxTurnSync * 3 / 4
+	// MaxAnswer leaves a result room in one sync.
+	MaxAnswer = api.MaxTurnSync * 3 / 4
 	maxPages  = 100
 	bootTime  = 5 * time.Second
 	// mcpbroker ends a request at its server's timeout. This is for an mcpbroker that hangs.
@@ -197,8 +197,8 @@ func (c *Client) request(ctx context.Context, boot Boot, grant api.ServerGrant, 
 }
 
 func decode(body []byte, result any) error {
-	if len(body) > maxAnswer {
-		return &Refusal{fmt.Sprintf("the server answered, but with more than %d MiB", maxAnswer>>20)}
+	if len(body) > MaxAnswer {
+		return &Refusal{fmt.Sprintf("the server answered, but with more than %d MiB", MaxAnswer>>20)}
 	}
 	var answer struct {
 		Result json.RawMessage
@@ -218,6 +218,6 @@ func (c *Client) exchange(request *http.Request) (status int, body []byte, err e
 		return 0, nil, err
 	}
 	defer response.Body.Close()
-	body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
+	body, err = io.ReadAll(io.LimitReader(response.Body, MaxAnswer+1))
 	return response.StatusCode, body, err
 }

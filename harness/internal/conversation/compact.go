@@ -109,8 +109,8 @@ func transcript(messages []model.Message) string {
 }
 
 // Compacted returns the record that replaces all of c's. The Turn's prompt stays word for word
-// if it is short.
-func (c *Conversation) Compacted(plan *Compaction, summary, prompt string) Record {
+// if it is short, and notes are said again.
+func (c *Conversation) Compacted(plan *Compaction, summary, prompt string, notes ...string) Record {
 	kept := c.Messages[plan.Cut:]
 	head := "The beginning of this conversation was too long to keep. This is a summary of it:\n" + quote(defang(summary))
 	hasPrompt := slices.ContainsFunc(kept, func(m model.Message) bool {
@@ -121,6 +121,6 @@ func (c *Conversation) Compacted(plan *Compaction, summary, prompt string) Recor
 	}
 	return Record{
 		Opening: c.Opening, Steering: c.Steering,
-		Messages: slices.Concat([]model.Message{model.Said(model.User, head)}, kept, []model.Message{model.Said(model.User, TurnPart(nil, c.Progress.Told))}),
+		Messages: slices.Concat([]model.Message{model.Said(model.User, head)}, kept, []model.Message{model.Said(model.User, TurnPart(notes, c.Progress.Told))}),
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"jr2.local/kit/api"
 )
 
-// Format numbers the stored form of a [Record]. Raise it when an older harness would misread one.
-const Format = 1
+// Format numbers the newest stored form of a [Record]. Raise it when an older harness would misread one.
+const Format = 2
 
 // ErrNewer reports a conversation that a later release wrote.
 var ErrNewer = errors.New("the conversation is in a newer format")
@@ -32,13 +32,21 @@ type Record struct {
 	Messages []model.Message `json:"messages,omitempty"`
 	// Steering repeats the steering in Messages, so that a reroll can say it again.
 	Steering []string `json:"steering,omitempty"`
-	// Begins is the id of the call that is about to be sent, as an MCP call or a pick.
+	// Begins is the id of the call that is about to be sent, to a tool or as a pick.
 	Begins string `json:"begins,omitempty"`
 	// Unsent is the id of a begun call that certainly did not run, so that anyone may begin it again.
 	Unsent string `json:"unsent,omitempty"`
 	// Tokens is the conversation's size with this answer, by the provider's count.
 	Tokens   int64    `json:"tokens,omitempty"`
 	Progress Progress `json:"progress"`
+}
+
+// Needs returns the oldest format that holds r, so that an older harness can go on with all that it understands.
+func (r Record) Needs() int {
+	if r.Opening != nil && slices.ContainsFunc(r.Opening.Tools, func(t Tool) bool { return t.InSandbox }) {
+		return 2
+	}
+	return 1
 }
 
 // Opening is what every request of a conversation starts with, byte for byte.

@@ -53,6 +53,28 @@ func TestFormat1KeepsOpening(t *testing.T) {
 	}
 }
 
+// The file is what has been stored. Never change it.
+func TestFormat2KeepsOpening(t *testing.T) {
+	stored, err := os.ReadFile("testdata/format-2.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, err := conversation.Load([]api.Entry{{Seq: 1, State: stored}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []conversation.Tool{
+		conversation.NewSandboxTool("", api.SandboxTool{Name: "bash"}), conversation.NewSandboxTool("lint", api.SandboxTool{Name: "check"}),
+	}
+	if diff := cmp.Diff(want, c.Tools); diff != "" {
+		t.Error(diff)
+	}
+	with, without := conversation.Record{Opening: c.Opening}, conversation.Record{Opening: conversation.NewOpening("", nil, api.Size{})}
+	if with.Needs() != 2 || without.Needs() != 1 {
+		t.Errorf("an Opening needs format %d with a Sandbox, and %d without", with.Needs(), without.Needs())
+	}
+}
+
 func TestAliasesAreValidAndDistinct(t *testing.T) {
 	valid := regexp.MustCompile(`^mcp__s__[A-Za-z0-9_-]{1,56}$`)
 	names := rapid.StringMatching(`(x{60})?[a._é]{1,3}`)
@@ -68,7 +90,7 @@ func TestAliasesAreValidAndDistinct(t *testing.T) {
 func TestCompactionMakesRoomAndPartsNoCallFromItsResult(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := &conversation.Conversation{}
-		c.Apply(1, conversation.Record{Opening: conversation.NewOpening("", nil), Messages: []model.Message{model.Said(model.User, "Go.")}})
+		c.Apply(1, conversation.Record{Opening: conversation.NewOpening("", nil, api.Size{}), Messages: []model.Message{model.Said(model.User, "Go.")}})
 		limits := config.Limits{ContextWindow: rapid.Int64Range(4000, 60000).Draw(t, "window")}
 		for i, size := range rapid.SliceOfN(rapid.IntRange(1, 64<<10), 1, 20).Draw(t, "results") {
 			id := fmt.Sprint(i)

@@ -6,13 +6,14 @@ import (
 
 	"jr2.local/harness/internal/conversation"
 	"jr2.local/harness/internal/model"
+	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 )
 
 func TestImagesAreBoundedByTheirBytes(t *testing.T) {
 	t.Parallel()
 	c, limits := &conversation.Conversation{}, config.Limits{ContextWindow: 1_000_000}
-	c.Apply(1, conversation.Record{Opening: conversation.NewOpening("", nil), Messages: []model.Message{model.Said(model.User, "Look.")}})
+	c.Apply(1, conversation.Record{Opening: conversation.NewOpening("", nil, api.Size{}), Messages: []model.Message{model.Said(model.User, "Look.")}})
 	image := model.Part{Kind: model.Image, Name: "image/png", Text: strings.Repeat("A", 5<<20)}
 	for n := 1; n <= 13; n++ {
 		c.Apply(int64(n+1), conversation.Record{Tokens: int64(2000 * n), Messages: []model.Message{

@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"jr2.local/harness/internal/model"
+	"jr2.local/kit/api"
 )
 
 // MenuServer stands where a server's name does in the tools of the Menu.
@@ -20,14 +21,26 @@ const MenuServer = "jr2"
 // Tool is a tool on offer, and what calling it means.
 type Tool struct {
 	model.Tool
+	// Server is empty for a Working tool.
 	Server string `json:"server"`
 	// Target is the server's own name for the tool, or the event of a pick.
 	Target string `json:"target"`
+	// InSandbox is set for a Working tool, and for a tool of a stdio server.
+	InSandbox bool `json:"inSandbox,omitempty"`
 }
 
 // NewTool names a server's tool, or an event of the Menu, for a model.
 func NewTool(server, target, description string, schema json.RawMessage) Tool {
-	return Tool{model.Tool{Name: alias(server, target), Description: description, Schema: objectSchema(schema)}, server, target}
+	return Tool{Tool: model.Tool{Name: alias(server, target), Description: description, Schema: objectSchema(schema)}, Server: server, Target: target}
+}
+
+// NewSandboxTool names a stdio server's tool. With no server it is a Working tool, which keeps its plain name.
+func NewSandboxTool(server string, listed api.SandboxTool) Tool {
+	tool := NewTool(server, listed.Name, listed.Description, listed.InputSchema)
+	if tool.InSandbox = true; server == "" {
+		tool.Name = model.SafeName(listed.Name)
+	}
+	return tool
 }
 
 // alias is the same for every provider, since a continued conversation can change its model.
@@ -73,9 +86,12 @@ func (o *Opening) Tool(name string) (Tool, bool) {
 // IsPick reports whether t is of the Menu.
 func (t Tool) IsPick() bool { return t.Server == MenuServer }
 
+// IsWorking reports whether t is a Working tool.
+func (t Tool) IsWorking() bool { return t.InSandbox && t.Server == "" }
+
 // Label is how the log names a call of t.
 func (t Tool) Label() string {
-	if t.IsPick() {
+	if t.IsPick() || t.IsWorking() {
 		return t.Target
 	}
 	return t.Server + "/" + t.Target

@@ -28,6 +28,8 @@ func (t *turn) advance(ctx context.Context, call conversation.OpenCall) error {
 		return t.first(ctx, call, tool, known)
 	case tool.IsPick():
 		return t.pick(ctx, call, tool)
+	case tool.InSandbox:
+		return t.work(ctx, call, tool)
 	case call.Unsent:
 		return t.use(ctx, call, tool)
 	default: // Another lease began it.
@@ -60,6 +62,10 @@ func (t *turn) first(ctx context.Context, call conversation.OpenCall, tool conve
 		t.refuse(call, tool, "This call did not run. Correct it and call again, since "+err.Error())
 	case tool.IsPick():
 		t.record(conversation.Record{Begins: call.ID})
+	case tool.InSandbox && len(call.Text) > api.MaxEffectRequest:
+		t.refuse(call, tool, fmt.Sprintf("This call did not run: its arguments are over %d KiB. Do it in parts.", api.MaxEffectRequest>>10))
+	case tool.InSandbox:
+		return t.work(ctx, call, tool)
 	default:
 		return t.use(ctx, call, tool)
 	}
@@ -82,10 +88,16 @@ func (t *turn) retell() string {
 }
 
 // closeLeftover queues the result of a call that an earlier Turn left open.
-func (t *turn) closeLeftover(call conversation.OpenCall) {
+func (t *turn) closeLeftover(ctx context.Context, call conversation.OpenCall) {
 	switch tool, _ := t.Tool(call.Name); {
 	case call.Seq == 0 || call.Unsent:
 		t.settle(call, failure(conversation.NotRun))
+	case tool.InSandbox:
+		// The harness that should have stopped it may have died.
+		if _, err := untilDrain(ctx, t.worker, func(ctx context.Context) (any, error) { return nil, t.findSandbox(ctx) }); err == nil {
+			t.endTools(ctx, call.Seq, false)
+		}
+		t.settle(call, failure(conversation.Stopped))
 	case !tool.IsPick():
 		t.settle(call, unknown())
 	default:
@@ -102,13 +114,17 @@ func unknown() model.Message {
 	return failure(conversation.Unknown)
 }
 
-// use makes an MCP call, and stores its result. Another try follows only one that certainly did not run.
-func (t *turn) use(ctx context.Context, call conversation.OpenCall, tool conversation.Tool) error {
-	ctx, span := tracer.Start(ctx, "execute_tool "+tool.Name, trace.WithAttributes(
+func startCall(ctx context.Context, call conversation.OpenCall, tool conversation.Tool) (context.Context, trace.Span) {
+	return tracer.Start(ctx, "execute_tool "+tool.Name, trace.WithAttributes(
 		attribute.String("gen_ai.operation.name", "execute_tool"),
 		attribute.String("gen_ai.tool.name", tool.Name),
 		attribute.String("gen_ai.tool.call.id", model.SafeName(call.ID)),
 	))
+}
+
+// use makes a call through mcpbroker, and stores its result. Another try follows only one that certainly did not run.
+func (t *turn) use(ctx context.Context, call conversation.OpenCall, tool conversation.Tool) error {
+	ctx, span := startCall(ctx, call, tool)
 	defer span.End()
 	result, err := broker.Retry(ctx, func() (broker.Result, error) { return t.try(ctx, call, tool) })
 	if err != nil || result.IsError {

@@ -38,7 +38,7 @@ func (t *turn) log(kind, text string) {
 // be added to until the next is queued.
 func (t *turn) record(r conversation.Record) *api.Entry {
 	entry := t.queue()
-	r.Format, r.Progress = conversation.Format, t.Progress
+	r.Format, r.Progress = r.Needs(), t.Progress
 	entry.State, _ = json.Marshal(r) // It holds only text and numbers.
 	t.Apply(entry.Seq, r)
 	if r.Opening != nil && entry.Seq > 1 {
@@ -74,10 +74,13 @@ func (t *turn) hear(matches func(api.Message) bool) (heard []api.Message) {
 }
 
 // sync stores what is queued, and reads the Surface anew.
-func (t *turn) sync(ctx context.Context) (err error) {
+func (t *turn) sync(ctx context.Context) error {
 	sync := t.pending
 	sync.Lease, t.pending = t.Lease, api.TurnSync{}
-	t.surface, err = ask(ctx, t.worker, api.SyncTurn, sync)
+	surface, err := ask(ctx, t.worker, api.SyncTurn, sync)
+	if err == nil {
+		t.surface = surface
+	}
 	return err
 }
 

@@ -50,6 +50,7 @@ func (w *Worker) runTurn(ctx context.Context, offered api.Turn) {
 
 	t := &turn{Turn: offered, worker: w, model: model.NewSession(w.providers, w.options.Patience, offered.Model, offered.ThinkingLevel)}
 	end := t.release(ctx, t.recovering(ctx))
+	t.leaveSandbox(ctx, end)
 	leasesEnded.WithLabelValues(end).Inc()
 	span.SetAttributes(attribute.String("jr2.lease.end", end))
 	if end == "fault" {
@@ -97,14 +98,14 @@ func (t *turn) release(ctx context.Context, cause error) string {
 
 // ask sends runhost an op until it answers.
 func ask[Q, A any](ctx context.Context, w *Worker, op api.Op[Q, A], request Q) (A, error) {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 20*time.Millisecond, time.Second
 	began := time.Now()
 	answer, err := backoff.Retry(ctx, func() (A, error) {
 		ctx, cancel := context.WithTimeout(ctx, opTime)
 		defer cancel()
 		answer, err := wire.Call(ctx, w.service.Wire(), op, request)
 		switch refusal, refused := errors.AsType[*api.Error](err); {
+		case refused && refusal.Status == http.StatusConflict && refusal.Message == api.TurnTaken:
+			err = backoff.Permanent(errTaken)
 		case refused && refusal.Status == http.StatusConflict:
 			err = backoff.Permanent(errLost)
 		case refused && refusal.Status < http.StatusInternalServerError:
@@ -113,11 +114,17 @@ func ask[Q, A any](ctx context.Context, w *Worker, op api.Op[Q, A], request Q) (
 			err = backoff.Permanent(errDraining)
 		}
 		return answer, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	}, backoff.WithBackOff(newPauses()), backoff.WithMaxElapsedTime(0))
 	if err != nil {
 		return answer, backoff.AsRetryError(err).LastErr
 	}
 	return answer, nil
+}
+
+func newPauses() *backoff.ExponentialBackOff {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 20*time.Millisecond, time.Second
+	return pauses
 }
 
 // untilDrain runs work that a successor can do again, and gives it up when the drain begins.

@@ -1,13 +1,13 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"jr2.local/harness/internal/broker"
 	"jr2.local/harness/internal/conversation"
 	"jr2.local/harness/internal/model"
 	"jr2.local/kit/api"
@@ -28,6 +28,9 @@ type turn struct {
 	model   *model.Session
 	surface api.Surface
 	pending api.TurnSync
+	// sandboxd is where the Turn's Sandbox was last found, and running the seq of its call there, or 0.
+	sandboxd string
+	running  int64
 }
 
 // history names the field that api.Turn's Conversation would hide.
@@ -39,8 +42,11 @@ func (t *turn) run(ctx context.Context) (err error) {
 	if err = t.sync(ctx); err != nil {
 		return err
 	}
-	t.history, err = conversation.Load(t.surface.Loaded)
+	if t.history, err = conversation.Load(t.surface.Loaded); err != nil {
+		return err
+	}
 	t.surface.Loaded = nil
+	t.noteSandbox(ctx)
 	for err == nil {
 		err = t.step(ctx)
 	}
@@ -90,33 +96,10 @@ func (t *turn) begin(ctx context.Context) (err error) {
 		}
 	}
 	for len(t.Open) > 0 {
-		t.closeLeftover(t.Open[0])
+		t.closeLeftover(ctx, t.Open[0])
 	}
 	t.Progress = conversation.Progress{Turn: t.Lease.Turn}
-	return t.tell(ctx, first, t.Prompt)
-}
-
-// open lists the Agent's tools, once for the whole conversation.
-func (t *turn) open(ctx context.Context) (*conversation.Opening, error) {
-	var all []conversation.Tool
-	for _, grant := range t.Grants {
-		listed, err := t.worker.broker.List(ctx, grant)
-		if err != nil {
-			return nil, fmt.Errorf("%s did not answer: %w", grant.Server, err)
-		}
-		all = append(all, offer(grant.Server, listed)...)
-	}
-	for _, event := range t.Menu {
-		all = append(all, conversation.NewTool(conversation.MenuServer, event.Name, event.Description, event.Input))
-	}
-	return conversation.NewOpening(t.Instructions, all), nil
-}
-
-func offer(server string, listed []broker.Tool) (tools []conversation.Tool) {
-	for _, tool := range listed {
-		tools = append(tools, conversation.NewTool(server, tool.Name, tool.Description, tool.InputSchema))
-	}
-	return conversation.Sorted(tools)
+	return t.tell(ctx, first, t.Prompt, t.place(cmp.Or(first.Opening, t.Opening))...)
 }
 
 // tell stores r with a message for the model: the prompt, if any, and then a Turn part. That has
@@ -168,7 +151,7 @@ func (t *turn) runaway(ctx context.Context, how string) error {
 	}
 	recoveries.WithLabelValues("reroll").Inc()
 	t.Progress = conversation.Progress{Turn: t.Lease.Turn, Nudges: t.Progress.Nudges, Rerolled: true}
-	return t.tell(ctx, conversation.Record{Opening: t.Opening, Steering: t.Steering}, t.Prompt, conversation.Rerolled)
+	return t.tell(ctx, conversation.Record{Opening: t.Opening, Steering: t.Steering}, t.Prompt, append(t.place(t.Opening), conversation.Rerolled)...)
 }
 
 // think stores the model's next answer, or first a compaction.
@@ -207,8 +190,8 @@ func (t *turn) compact(ctx context.Context, plan *conversation.Compaction) error
 		return fmt.Errorf("compaction: the model %s wrote no summary", t.Model)
 	}
 	recoveries.WithLabelValues("compaction").Inc()
-	// The summary is not logged: it holds what MCP tools gave.
+	// The summary is not logged: it holds what tools gave.
 	t.log(lineCompacted, fmt.Sprintf("at %d tokens, a summary took the place of the oldest %d of %d messages", t.Tokens, plan.Cut, len(t.Messages)))
-	t.record(t.Compacted(plan, summary, t.Prompt)).Used = answer.Used
+	t.record(t.Compacted(plan, summary, t.Prompt, t.place(t.Opening)...)).Used = answer.Used
 	return t.sync(ctx)
 }

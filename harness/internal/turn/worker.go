@@ -5,6 +5,7 @@ package turn
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -26,8 +27,12 @@ const (
 	leaseTime = 4 * api.TurnRenewPeriod
 )
 
-// errLost ends the work on a Turn that is over or has another holder.
-var errLost = errors.New("the lease is lost")
+var (
+	// errLost ends the work on a Turn that is over or has another holder.
+	errLost = errors.New("the lease is lost")
+	// errTaken is the second of those.
+	errTaken = fmt.Errorf("%w: %s", errLost, api.TurnTaken)
+)
 
 // Options are a Worker's flags.
 type Options struct {

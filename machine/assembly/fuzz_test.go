@@ -16,12 +16,16 @@ import (
 func FuzzOpen(f *testing.F) {
 	f.Add(read(f, "format1/assembly.json"))
 	f.Add([]byte(`{"format":1,"files":{"workflows/w.yaml":[1,1,{"map":[[1,1,"type"],[1,7,"parallel"]]}]}}`))
+	if a, problems := buildFiles(composed); len(problems) == 0 {
+		f.Add(a.Bytes())
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		a, err := assembly.Open(data)
 		if err != nil {
 			return
 		}
 		a.Placements()
+		a.Workspaces()
 		for name, m := range a.Workflows {
 			if _, err := json.Marshal(def.Describe(name, m)); err != nil || !bytes.Equal(a.Bytes(), data) {
 				t.Fatalf("%s cannot be described, or the bytes have changed: %v", name, err)

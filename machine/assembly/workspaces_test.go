@@ -27,7 +27,9 @@ const (
 	aFile     = bare + aSlot + "http: {url: 'https://h.example', "
 	lists     = "bot: {agent: {model: local/m, mcp: [{server: docs, tools: »[a]}]}}}"
 	aTask     = aSlot + "machine: {file: 'jr2:task', customize: {agents: {coder: {model: local/m}}, "
-	goWithA   = "workspace: {}\non: {workspace.lost: {}, agent.fault: {}}\ninvoke: {src: bot, input: {prompt: p}}\ninitial: a\n"
+	picked    = "workspace: {}\non: {workspace.lost: {}, agent.fault: {}}\n" + asked + "initial: a\n" +
+		"states: {a: {on: {go: b}}, b: {invoke: {src: s, fromPick: go, onDone: a}}}\nactors: {bot: {agent: {model: local/m}}, s: {command: {argv: "
+	param = "\nevents: {go: {input: {properties: {"
 )
 
 func TestEachMistakeWithAWorkspaceIsOneProblemAtItsPlace(t *testing.T) {
@@ -84,10 +86,8 @@ func TestEachMistakeWithAWorkspaceIsOneProblemAtItsPlace(t *testing.T) {
 		{oneRepo + aSlot + "command: {argv: [a], env: {A: {secretFile: »TOKN}}}", `unknown secret "TOKN"`},
 		{oneRepo + aSlot + "command: {argv: [a]}\ninvoke: {src: »s, onDone: {}}", `the input of s needs worktree, since the Workspace of w has Repo Slots`},
 		{aCommand + "{argv: [a]}\ninvoke: {src: s, onDone: [{guard: \"event.output.outcome == 'exited' && event.output.»dirty\"}, {}]}", `unknown field "dirty"`},
-		{
-			goWithA + "actors: {bot: {agent: {model: local/m}}, s: {command: {argv: [a]}}}\nstates: {a: {on: {go: b}}, b: {invoke: {src: s, fromPick: go, onDone: a}}}\n" +
-				"events: {go: {input: {properties: {»only: {}}}}}", `nothing reads the param "only" of the pick go`,
-		},
+		{picked + "[a]}}}" + param + "»only: {}}}}}", `nothing reads the param "only" of the pick go`},
+		{picked + "[a, »'{{ input.only }}']}}}" + param + "only: {type: string}}}}}", `warning: the param "only" of the pick go can start with -`},
 
 		{oneRepo + aSlot + "worktree: {}\ninvoke: {src: »s, input: {path: /work/app/x}, onDone: {}}", `a cut has either branch or detach`},
 		{oneRepo + aSlot + "worktree: {}\ninvoke: {src: s, input: {path: »/work/ap/x, branch: b}, onDone: {}}", `a Worktree's path is /work/<slot>/<name>, with one of the Repo Slots app`},
@@ -130,6 +130,8 @@ func TestWhatAWorkspaceAllows(t *testing.T) {
 		held + "agent: {model: local/m, workspace: none, mcp: [{server: docs, tools: [a]}]}",
 		aFile + "method: PUT, auth: {bearer: TOKEN}}\n  " + strings.NewReplacer("»", "", "}}}", "}}").Replace(lists),
 		aCommand + "{argv: [a], env: {PATH: /x}}",
+		picked + "[a, --, '{{ input.only }}']}}}" + param + "only: {type: string}}}}}",
+		picked + "[a, '{{ input.only }}']}}}" + param + "only: {type: string, pattern: '^[a-z]'}}}}}",
 	} {
 		if problems := check(text); len(problems) > 0 {
 			t.Errorf("%s\ngave %s", text, problems)
@@ -143,6 +145,33 @@ func buildFiles(texts map[string]string) (*assembly.Assembly, source.Problems) {
 		src.Files["workflows/"+name+".yaml"] = []byte(text)
 	}
 	return assembly.Build(src)
+}
+
+func TestABodyWithAnUnreadableChildIsStillChecked(t *testing.T) {
+	t.Parallel()
+	_, problems := buildFiles(map[string]string{"_c": "a: [", "w": "workspace: {}\nactors: {c: {machine: {file: _c.yaml}}}\ninvoke: {src: c}"})
+	if len(problems) != 2 || !strings.Contains(problems[1].Message, "the top level has no route for workspace.lost") {
+		t.Errorf("got\n%s", problems)
+	}
+}
+
+func TestComposersOfComposersHaveTheLastWord(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{
+		"_mid": aTask + "repos: {app: open, lib: first}, image: first}}",
+		"w":    "actors: {mid: {machine: {file: _mid.yaml, customize: {actors: {s: {repos: {app: a, lib: b}, image: last}}}}}}",
+	}
+	a, problems := buildFiles(files)
+	if use := a.Workspaces()[0]; len(problems) > 0 || use.Image != "last" || !cmp.Equal(use.Repos, []workspace.Repo{{Slot: "app", URL: "a"}, {Slot: "lib", URL: "b"}}) {
+		t.Errorf("got %+v\n%s", use, problems)
+	}
+	files["w"] = strings.Replace(files["w"], "app: a", "ap: a", 1)
+	_, problems = buildFiles(files)
+	for _, want := range []string{`jr2:task has no Repo Slot "ap"; did you mean "app"?`, "customize: {actors: {s: {repos: {app: URL}}}}"} {
+		if !strings.Contains(problems.String(), want) {
+			t.Errorf("got\n%s\nwant %s", problems, want)
+		}
+	}
 }
 
 func TestAChildMachineIsJudgedInEachWorkflowThatUsesIt(t *testing.T) {

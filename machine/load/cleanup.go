@@ -49,7 +49,7 @@ func isEffect(invoke *def.Invoke) bool { return is[slot.Effect](invoke.Slot) }
 // isFail reports an invoke that ends its Machine at once: it is never done, and sends nothing.
 func isFail(invoke *def.Invoke) bool {
 	_, sends := invoke.Slot.(slot.Sender)
-	return !sends && invoke.Slot.Output() == nil
+	return !sends && invoke.Slot != nil && invoke.Slot.Output() == nil
 }
 
 func leavesAtOnce(s *def.State) bool {

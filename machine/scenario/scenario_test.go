@@ -147,3 +147,23 @@ func FuzzRun(f *testing.F) {
 		}
 	})
 }
+
+func TestSandboxStepsSayWhyTheyFail(t *testing.T) {
+	t.Parallel()
+	a := build(t, "workspace: {}\nactors: {ls: {command: {argv: [ls]}}}\non: {workspace.lost: {}}\ninvoke: {src: ls, onDone: {}}")
+	for steps, want := range map[string]string{
+		"{sandbox: {phase: failed}}":                                 "the Sandbox is ready already; to have it wait",
+		"{sandbox: {phase: lost}}, {sandbox: {phase: lost}}":         "the Sandbox is lost already",
+		"{sandbox: {phase: lost, at: x}}":                            `expected one live Sandbox, got those of the Workspaces [""]`,
+		"{expect: {sandbox: {live: false, phase: lost}}}":            `sandbox.live: expected false, got true; sandbox.phase: expected "lost", got "ready"`,
+		"{expect: {requests: {ls: {argv: [ls, -l], env: {A: b}}}}}":  `requests.ls.argv: expected ["ls","-l"], got ["ls"]; requests.ls.env: expected {"A":"b"}, got {}`,
+		"{settle: {slot: ls, output: {outcome: exit}}}":              `unknown outcome "exit"`,
+		"{settle: {slot: ls, output: {outcome: timeout, code: 1}}}":  `the outcome timeout has no "code"`,
+		"{settle: {slot: ls, output: {outcome: exited, code: '1'}}}": `code cannot be "1"; write it like 0`,
+	} {
+		results, problems := scenario.Run(a, "workflows/w.test.yaml", []byte("tests: [{name: n, steps: ["+steps+"]}]"))
+		if len(results) != 1 || results[0].Failure == nil || !strings.Contains(results[0].Failure.Message, want) {
+			t.Errorf("%s gave %+v %s, want %s", steps, results, problems, want)
+		}
+	}
+}

@@ -1,12 +1,14 @@
 package command
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"jr2.local/machine/def"
 	"jr2.local/machine/expr"
 	"jr2.local/machine/internal/effect"
 	"jr2.local/machine/load"
@@ -99,6 +101,37 @@ func (l loader) env(n *source.Node) {
 			l.Rules.Add(entry.Pos, why, "give it another name")
 		}
 	}
+}
+
+// CheckInvoke implements [load.InvokeChecker]. It warns where a model's free text can be an option of the program.
+func (s *commandSlot) CheckInvoke(invoke *def.Invoke, _ []*def.Invoke, env *load.Env) {
+	if invoke.FromPick == nil {
+		return
+	}
+	var before string
+	for i, item := range s.argv {
+		text, _ := item.Node().Text()
+		if text == "--" || text == "-c" { // No options follow, or only a script's arguments.
+			return
+		}
+		if exprs := item.Exprs(); i > 0 && len(exprs) > 0 && strings.HasPrefix(text, "{{") && !strings.HasPrefix(before, "-") {
+			fields, _ := exprs[0].Fields("input")
+			if len(fields) == 1 && strings.TrimSpace(exprs[0].Text) == "input."+fields[0] && isFreeText(invoke.FromPick, fields[0]) {
+				message := fmt.Sprintf("the param %q of the pick %s can start with -, and so be an option", fields[0], invoke.FromPick.Name)
+				env.Rules.Warn(item.Node().Pos, message, "put -- or ./ before it, or give the param a pattern")
+			}
+		}
+		before = text
+	}
+}
+
+func isFreeText(pick *def.Event, param string) bool {
+	var written struct {
+		Properties map[string]struct{ Pattern string }
+	}
+	_ = json.Unmarshal(pick.InputJSON(), &written) // A schema of another shape shows no pattern.
+	t := pick.Payload.Fields[param]
+	return t != nil && t.Kind == expr.StringKind && t.Enum == nil && written.Properties[param].Pattern == ""
 }
 
 var (

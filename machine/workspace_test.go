@@ -262,15 +262,16 @@ states:
 			if len(held) != len(live) || strings.Contains(s.Fault, "panic") {
 				t.Fatalf("the host holds %v, and the run has %v; %s", held, labels(live), s.Fault)
 			}
-			if s.Retryable() == nil {
+			switch {
+			case s.Retryable() == nil:
 				s, work, err = machine.Retry(m, run, s, nil, epoch)
-			} else if s.Status == machine.Active {
+			case s.Status == machine.Active:
 				ev := drawFor(t, rapid.SampledFrom(live).Draw(t, "invocation"))
 				if settle, ok := ev.(machine.Settle); ok {
 					held = slices.DeleteFunc(held, func(id string) bool { return id == settle.ID })
 				}
 				s, work, err = machine.Step(m, run, s, ev, epoch)
-			} else {
+			default:
 				return
 			}
 			if err != nil {

@@ -174,6 +174,18 @@ func TestComposersOfComposersHaveTheLastWord(t *testing.T) {
 	}
 }
 
+func TestAWrapperInAWorkspaceAdmitsItsChartFiles(t *testing.T) {
+	t.Parallel()
+	_, problems := assembly.Build(assembly.Source{Files: map[string][]byte{
+		"workflows/w.yaml": []byte(bare + "input: {properties: {chart: {}}}\n" + aSlot +
+			"openBody: {ceilings: {turns: 1, wallClock: 1s, transitions: 1, fanOut: 1, size: 999}}"),
+		"workflows/w/c.chart.json": []byte(`{"initial": "a", "states": {"a": {"on": {"workspace.lost": "a"}}}}`),
+	}})
+	if len(problems) != 1 || !strings.HasPrefix(problems[0].Message, "a Chart does not get workspace.lost") {
+		t.Errorf("got\n%s", problems)
+	}
+}
+
 func TestAChildMachineIsJudgedInEachWorkflowThatUsesIt(t *testing.T) {
 	t.Parallel()
 	const uses = "actors: {c: {machine: {file: _ls.yaml}}}"

@@ -54,7 +54,7 @@ func (r remote) run(ctx context.Context, repo git.Repo, home string, args ...str
 	files := map[string]string{".gitconfig": "[http]\nfollowRedirects = false\n[credential]\nhelper = store\n"}
 	if r.url.Scheme == "ssh" {
 		files["key"], files["known_hosts"] = keyFile(r.SSHKey), keyFile(secret.New(r.KnownHosts))
-		env = append(env, "GIT_SSH_VARIANT=ssh", "GIT_SSH_COMMAND=ssh -F none -o BatchMode=yes -o LogLevel=ERROR -o ConnectTimeout=30"+
+		env = append(env, "GIT_SSH_VARIANT=ssh", "GIT_SSH_COMMAND=ssh -F /dev/null -o BatchMode=yes -o LogLevel=ERROR -o ConnectTimeout=30"+
 			` -o StrictHostKeyChecking=yes -o UserKnownHostsFile="\"$HOME/known_hosts\"" -o GlobalKnownHostsFile=/dev/null -o UpdateHostKeys=no`+
 			` -o IdentitiesOnly=yes -o IdentityAgent=none -o PreferredAuthentications=publickey -i "$HOME/key"`)
 	} else if token := strings.TrimSpace(r.Token.Reveal()); token != "" {
@@ -100,7 +100,7 @@ func writeFiles(dir string, files map[string]string) error {
 func (p *push) fetch(ctx context.Context) error {
 	mirror, err := git.Init(p.mirror(), p.cache())
 	if err == nil {
-		_, err = p.remote.run(ctx, mirror, p.home(), "fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--",
+		_, err = p.remote.run(ctx, mirror, p.home(), "fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--update-head-ok", "--",
 			p.remote.address, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 	}
 	var refs string

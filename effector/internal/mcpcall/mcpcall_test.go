@@ -146,7 +146,7 @@ func run(t *testing.T, settings config.Effector, request string, timeoutMs int64
 	if err != nil {
 		t.Fatal(err)
 	}
-	b := boot.New(map[string]kind.Prepare{"mcp": mcpcall.Prepare}, func() *fence.Fence { return f })
+	b := boot.New(map[string]kind.Kind{"mcp": kind.Of(mcpcall.Prepare)}, func() *fence.Fence { return f })
 	polled, _ := b.Poll(t.Context(), api.BootQuery{})
 	for {
 		state, err := b.Start(t.Context(), api.EffectStart{

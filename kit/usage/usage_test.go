@@ -20,12 +20,13 @@ func TestACommandKeepsItsTailAndABoundedLog(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		characters := rapid.SampledFrom([]int{0, 1, 7, 4096, 100_000}).Draw(t, "tail")
 		out, fields := usage.ForCommand(characters)
-		var all string
+		var written strings.Builder
 		for range rapid.IntRange(0, 4).Draw(t, "writes") {
 			text := strings.Repeat(rapid.SampledFrom([]string{"a\n", "é", "😀x"}).Draw(t, "text"), rapid.SampledFrom([]int{1, 50, 40_000}).Draw(t, "times"))
 			_, _ = out.Write([]byte(text))
-			all += text
+			written.WriteString(text)
 		}
+		all := written.String()
 		tail := fields()["tail"].(string)
 		if !strings.HasSuffix(all, tail) || utf8.RuneCountInString(tail) != min(characters, utf8.RuneCountInString(all)) {
 			t.Fatalf("the tail is %.50q", tail)

@@ -52,11 +52,8 @@ func parseCommit(raw string) (c commit, _ error) {
 
 // text is the commit's object. With no signature, it is what a signature covers.
 func (c commit) text(committer, signature string) string {
-	text := "tree " + c.tree + "\n"
-	for _, parent := range c.parents {
-		text += "parent " + parent + "\n"
-	}
-	text += "author " + c.author + "\ncommitter " + committer + "\n"
+	text := "tree " + strings.Join(append([]string{c.tree}, c.parents...), "\nparent ")
+	text += "\nauthor " + c.author + "\ncommitter " + committer + "\n"
 	if c.encoding != "" {
 		text += "encoding " + c.encoding + "\n"
 	}

@@ -1,0 +1,103 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"jr2.local/kit/api"
+)
+
+const (
+	// draftFolder is a clone that is not whole yet. No Worktree can have its name.
+	draftFolder = ".attaching"
+	attachLimit = 30 * time.Minute
+	// longestPause ends the tries of a clone through a Custodian that does not answer, after about half a minute.
+	longestPause = 16 * time.Second
+)
+
+var (
+	commitLike = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+	// outage matches git's words for a Custodian or a cache that may yet come up.
+	outage = regexp.MustCompile(`Failed to connect|error: 50[234]|RPC failed|Empty reply|Connection re`)
+)
+
+// Attach serves [api.AttachRepos].
+func (all *Clones) Attach(ctx context.Context, _ api.Attach) (api.Attached, error) {
+	all.attaching.Do(func() { go all.attach() })
+	select {
+	case <-all.attached:
+		if all.problem != nil {
+			return api.Attached{Problem: all.problem.Error()}, nil
+		}
+		return api.Attached{Done: true}, nil
+	case <-ctx.Done():
+	case <-time.After(api.SandboxWait):
+	}
+	return api.Attached{}, nil
+}
+
+func (all *Clones) attach() {
+	defer close(all.attached)
+	ctx, cancel := context.WithTimeout(context.Background(), attachLimit)
+	defer cancel()
+	for _, c := range all.slots {
+		err := c.attach(ctx)
+		for pause := time.Second / 4; err != nil && outage.MatchString(err.Error()) && pause <= longestPause; pause *= 2 {
+			time.Sleep(pause)
+			err = c.attach(ctx)
+		}
+		if err != nil {
+			all.problem = fmt.Errorf("the Repo Slot %q cannot be cloned: %w", c.Slot, err)
+			return
+		}
+	}
+}
+
+// attach makes the clone under another name first, so that one which exists is whole.
+func (c *clone) attach(ctx context.Context) error {
+	if c.exists(defaultFolder) {
+		return nil
+	}
+	work := c.workspace.Work
+	if err := errors.Join(work.RemoveAll(c.name(draftFolder)), work.MkdirAll(c.name(), 0o777)); err != nil {
+		return err
+	}
+
+	args, source := []string{"-c", staleHeader, "clone", "--quiet"}, c.origin
+	if _, err := os.Stat(c.cache + "/objects"); err == nil {
+		// The cache may belong to another uid, and git passes no setting on to this child.
+		args, source = append(args, "--shared", "--upload-pack=git -c 'safe.directory=*' upload-pack"), c.cache
+	}
+	base := c.base()
+	if commitLike.MatchString(base) {
+		args = append(args, "--no-checkout")
+	} else if base != "" {
+		args = append(args, "--branch="+base)
+	}
+	_, err := c.gitIn(ctx, ".", append(args, "--", source, draftFolder)...)
+	if err == nil && commitLike.MatchString(base) {
+		_, err = c.gitIn(ctx, draftFolder, "checkout", "--quiet", base, "--")
+	}
+	if err != nil && missingRef.MatchString(err.Error()) {
+		return fmt.Errorf("the repository has no branch, tag or commit %.200q", c.Ref)
+	}
+	if err == nil && source != c.origin {
+		_, err = c.gitIn(ctx, draftFolder, "config", "remote.origin.url", c.origin)
+	}
+	if err != nil {
+		return err
+	}
+	return work.Rename(c.name(draftFolder), c.name(defaultFolder))
+}
+
+var missingRef = regexp.MustCompile(`not found in upstream|invalid reference|reference is not a tree|unable to read tree`)
+
+// base is the short name of the slot's Ref.
+func (c *clone) base() string {
+	return strings.TrimPrefix(strings.TrimPrefix(c.Ref, "refs/heads/"), "refs/tags/")
+}

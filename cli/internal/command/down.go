@@ -69,6 +69,9 @@ func (v *downVerb) describe(cluster *kube.Cluster, removal kube.Removal) {
 		data = "the volume " + strings.Join(removal.Volumes, ", ") + " with every run, " + data
 	}
 	v.progress.Say("This stops and deletes the services.")
+	if removal.Sandboxes > 0 {
+		v.progress.Say("It deletes every Sandbox (there are %d), with all work that is not pushed. Their runs get workspace.lost.", removal.Sandboxes)
+	}
 	if !v.all {
 		v.progress.Say("It keeps %s, so `jr2 up` goes on where they left off.", data)
 		return

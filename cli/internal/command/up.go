@@ -63,6 +63,7 @@ func (v *upVerb) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	v.Root, v.BuildLog = folder.Root, v.cmd.ErrOrStderr()
 	var problems source.Problems
 	v.Plan, problems = compileFolder(folder)
 	if err := reportProblems(v.cmd.ErrOrStderr(), problems); err != nil {

@@ -1,4 +1,5 @@
-// Package image makes a container image of each service from its program, with no Docker daemon.
+// Package image makes a container image of each of jr2's programs, with no Docker daemon, and has docker build
+// an Instance's own.
 package image
 
 import (
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -31,12 +33,20 @@ const (
 	// Scratch is the base that has nothing.
 	Scratch = "scratch"
 	user    = "65532:65532"
+	// nobody is in the /etc/passwd of nearly every image, and ssh refuses a user who is not.
+	nobody = "65534:65534"
 )
 
 // Architectures are those that images are made for.
 var Architectures = []string{"amd64", "arm64"}
 
-// Kit is the services' programs for Linux, and what they are laid over.
+// Programs lists those that have an image.
+var Programs = slices.Concat(api.Services, api.SandboxPrograms)
+
+// Bases names what the programs are laid over. Git is for sandbox-manager, which runs git and ssh.
+type Bases struct{ Plain, Git string }
+
+// Kit is the Programs for Linux, and what they are laid over.
 type Kit struct {
 	// Lacking lists the Architectures that it has no programs for.
 	Lacking []string
@@ -46,12 +56,12 @@ type Kit struct {
 
 type platform struct {
 	v1.Platform
-	dir  string
-	base v1.Image
+	dir           string
+	base, gitBase v1.Image
 }
 
 // Open finds the programs under home, in linux-<architecture>, and those of this machine in home itself.
-func Open(ctx context.Context, home, base string) (*Kit, error) {
+func Open(ctx context.Context, home string, bases Bases) (*Kit, error) {
 	kit := &Kit{}
 	for _, architecture := range Architectures {
 		p := platform{Platform: v1.Platform{OS: "linux", Architecture: architecture}, dir: filepath.Join(home, "linux-"+architecture)}
@@ -63,8 +73,11 @@ func Open(ctx context.Context, home, base string) (*Kit, error) {
 			continue
 		}
 		var err error
-		if p.base, err = fetch(ctx, base, p.Platform); err != nil {
-			return nil, fmt.Errorf("fetch the base image %s for %s (--base names another): %w", base, architecture, err)
+		if p.base, err = fetch(ctx, bases.Plain, p.Platform); err != nil {
+			return nil, fmt.Errorf("fetch the base image %s for %s (--base names another): %w", bases.Plain, architecture, err)
+		}
+		if p.gitBase, err = fetch(ctx, bases.Git, p.Platform); err != nil {
+			return nil, fmt.Errorf("fetch the base image %s for %s (--git-base names another): %w", bases.Git, architecture, err)
 		}
 		kit.platforms = append(kit.platforms, p)
 	}
@@ -89,7 +102,7 @@ func fetch(ctx context.Context, base string, platform v1.Platform) (v1.Image, er
 	return remote.Image(reference, options(ctx, remote.WithPlatform(platform))...)
 }
 
-// Build returns a service's image for each architecture. The same programs give the same digest.
+// Build returns a program's image for each architecture. The same programs give the same digest.
 func (k *Kit) Build(service api.Service) (v1.ImageIndex, error) {
 	var index v1.ImageIndex = empty.Index
 	for _, p := range k.platforms {
@@ -103,6 +116,10 @@ func (k *Kit) Build(service api.Service) (v1.ImageIndex, error) {
 }
 
 func (p platform) build(service string) (v1.Image, error) {
+	runAs := user
+	if service == string(api.SandboxManager) {
+		p.base, runAs = p.gitBase, nobody
+	}
 	layer, err := p.layer(service)
 	if err != nil {
 		return nil, err
@@ -120,7 +137,7 @@ func (p platform) build(service string) (v1.Image, error) {
 	}
 	file = file.DeepCopy()
 	file.OS, file.Architecture = p.OS, p.Architecture
-	file.Config.Entrypoint, file.Config.Cmd, file.Config.User = []string{"/" + service}, nil, user
+	file.Config.Entrypoint, file.Config.Cmd, file.Config.User = []string{"/" + service}, nil, runAs
 	file.Config.Labels = map[string]string{"org.opencontainers.image.title": "jr2 " + service, "org.opencontainers.image.version": api.Version}
 	return mutate.ConfigFile(image, file)
 }

@@ -57,6 +57,7 @@ var (
 	configMaps   = ref{APIVersion: "v1", Kind: "ConfigMap"}
 	events       = ref{APIVersion: "v1", Kind: "Event"}
 	namespaces   = ref{APIVersion: "v1", Kind: "Namespace"}
+	nodes        = ref{APIVersion: "v1", Kind: "Node"}
 	pods         = ref{APIVersion: "v1", Kind: "Pod"}
 	secrets      = ref{APIVersion: "v1", Kind: "Secret"}
 	services     = ref{APIVersion: "v1", Kind: "Service"}

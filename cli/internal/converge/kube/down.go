@@ -17,13 +17,15 @@ const drainLimit = 15 * time.Minute
 
 // stopOrder closes the door first, and lets each service drain while those that take its outcomes are there.
 var stopOrder = [][]api.Service{
-	{envoyName}, {api.Harness}, {api.Mcpbroker, api.Effector}, {api.Authn, api.Hookdoor, api.ConsoleAPI, api.Runhost},
+	{envoyName}, {api.Harness}, {api.Mcpbroker, api.Effector}, {api.Authn, api.Hookdoor, api.ConsoleAPI, api.Runhost, api.SandboxManager},
 }
 
 // Removal is what `jr2 down` deletes.
 type Removal struct {
 	// Volumes names those that `jr2 up` applied.
 	Volumes []string
+	// Sandboxes counts those that are there now.
+	Sandboxes int
 	// OwnNamespace is set if jr2 made the namespace.
 	OwnNamespace bool
 }
@@ -41,6 +43,11 @@ func (c *Cluster) Survey(ctx context.Context, record Record) (r Removal, _ error
 	} else if o != nil && !slices.Contains(record.Applied, runhost) {
 		return r, fmt.Errorf("`jr2 up` did not apply the manifests in %s: first remove them with the tool that did", c)
 	}
+	sandboxes, err := c.sandboxes(ctx)
+	if err != nil {
+		return r, err
+	}
+	r.Sandboxes = len(sandboxes)
 	namespace, err := c.get(ctx, namespaces.named(c.Namespace))
 	if apierrors.IsForbidden(err) {
 		return r, nil
@@ -51,7 +58,7 @@ func (c *Cluster) Survey(ctx context.Context, record Record) (r Removal, _ error
 
 func madeHere(o *object) bool { return o != nil && o.GetLabels()[managedBy] == "jr2" }
 
-// Down drains and deletes the services. Unless all is set, it keeps the volumes, keys, tokens and
+// Down drains and deletes the services and the Sandboxes. Unless all is set, it keeps the volumes, keys, tokens and
 // fences, with which a later `jr2 up` goes on where this left off.
 func (c *Cluster) Down(ctx context.Context, r Removal, all bool) error {
 	err := c.locked(ctx, func(ctx context.Context) error {
@@ -85,7 +92,10 @@ func (c *Cluster) stop(ctx context.Context, record Record) error {
 			return err
 		}
 	}
-	// The other workloads go before the policies that guard them.
+	// The Sandboxes and the other workloads go before the policies that guard them.
+	if err := c.removeSandboxes(ctx); err != nil {
+		return err
+	}
 	workloads := slices.DeleteFunc(slices.Clone(record.Applied), func(r ref) bool { return !isWorkload(r) })
 	if err := c.removeAll(ctx, workloads); err != nil {
 		return err
@@ -94,7 +104,11 @@ func (c *Cluster) stop(ctx context.Context, record Record) error {
 	for _, part := range parts() {
 		rest = append(rest, secrets.of(part))
 	}
-	return c.removeAll(ctx, rest)
+	workspaces, err := c.spareFolders(ctx, nil)
+	if err != nil {
+		return err
+	}
+	return c.removeAll(ctx, append(rest, workspaces...))
 }
 
 func (c *Cluster) forget(ctx context.Context, record Record) error {

@@ -109,13 +109,13 @@ func (c *Cluster) tellAuthn(ctx context.Context) error {
 	return converge.AwaitFiles(ctx, c, api.Authn, files)
 }
 
-// writeFolder gives a part its files.
+// writeFolder gives a part, or a program of a Workspace, its files.
 func (c *Cluster) writeFolder(ctx context.Context, part string, files config.Files) error {
 	was, err := c.readSecret(ctx, secrets.of(part))
 	if err != nil || was.Digest() == files.Digest() {
 		return err
 	}
-	if err := c.apply(ctx, secretObject(secrets.of(part), files), true); err != nil {
+	if err := c.apply(ctx, folderObject(part, files), true); err != nil {
 		return err
 	}
 	c.nudge(ctx, part, files.Digest())

@@ -20,6 +20,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/config"
 )
 
 // The ports of deploy/k8s.
@@ -27,8 +28,13 @@ const publicPort, internalPort, grpcPort = "8080", "8081", "8082"
 
 const mainContainer = "main"
 
+// podsOf lists the live pods that mount a folder.
 func (c *Cluster) podsOf(ctx context.Context, part string) ([]corev1.Pod, error) {
-	found, err := list[corev1.Pod](ctx, c, pods, metav1.ListOptions{LabelSelector: partOf + "," + nameLabel + "=" + part})
+	selector := partOf + "," + nameLabel + "=" + part
+	if key := workspaceOf(part); key != "" {
+		selector = config.WorkspaceLabel + "=" + key
+	}
+	found, err := list[corev1.Pod](ctx, c, pods, metav1.ListOptions{LabelSelector: selector})
 	return slices.DeleteFunc(found, func(pod corev1.Pod) bool {
 		return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 	}), err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 
 	"jr2.local/cli/internal/compile"
 	"jr2.local/cli/internal/converge"
+	"jr2.local/cli/internal/image"
 	"jr2.local/cli/internal/instance"
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
@@ -28,7 +30,9 @@ type target struct {
 	// drawn holds the keys and tokens that are new, and undeclared the tokens that must go.
 	drawn      []*object
 	undeclared []ref
-	rolledOut  bool
+	// unbuilt has the folders of images/ that the registry lacks.
+	unbuilt   []*image.Folder
+	rolledOut bool
 }
 
 func (c *Cluster) target(ctx context.Context, r Revision) (t *target, err error) {
@@ -56,7 +60,12 @@ func (c *Cluster) target(ctx context.Context, r Revision) (t *target, err error)
 			return nil, fmt.Errorf("%s has no %s: first apply what `jr2 up --dry-run` prints", c, missing)
 		}
 	}
-	return t, t.readSite(ctx)
+	if err := t.readSite(ctx); err != nil {
+		return nil, err
+	}
+	t.readPods()
+	t.readOwn()
+	return t, t.readImages(ctx)
 }
 
 // applied reads those of the namespace's manifests that converge depends on.
@@ -90,7 +99,7 @@ func (t *target) KeepFences(ctx context.Context, fences converge.Fences) error {
 	return t.save(ctx, t.record)
 }
 
-// withEnvoy returns the files of every part.
+// withEnvoy returns the files of every part and Workspace.
 func (t *target) withEnvoy(folders map[api.Service]config.Files) (all map[string]config.Files, err error) {
 	all = map[string]config.Files{}
 	for service, files := range folders {
@@ -129,18 +138,16 @@ func (t *target) Apply(ctx context.Context, folders map[api.Service]config.Files
 			t.record.Applied = append(t.record.Applied, refOf(o))
 		}
 	}
-	for part, files := range all {
+	for _, part := range parts() {
 		if t.record.Started[part] == "" {
-			t.record.Started[part] = t.readAtStart(part, files)
+			t.record.Started[part] = t.readAtStart(part, all[part])
 		}
 	}
 	if err := t.save(ctx, t.record); err != nil {
 		return err
 	}
-	for part, files := range all {
-		if err := t.writeFolder(ctx, part, files); err != nil {
-			return err
-		}
+	if err := t.writeFolders(ctx, all); err != nil {
+		return err
 	}
 	if t.rolledOut {
 		return nil
@@ -149,14 +156,36 @@ func (t *target) Apply(ctx context.Context, folders map[api.Service]config.Files
 	return t.rollOut(ctx, all)
 }
 
+// inOrder puts the Workspaces' folders first, so that sandbox-manager knows of none whose Secrets are missing.
+func inOrder(all map[string]config.Files) []string {
+	workspaces := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(folder string) bool { return workspaceOf(folder) == "" })
+	return append(workspaces, parts()...)
+}
+
+func (t *target) writeFolders(ctx context.Context, all map[string]config.Files) error {
+	for _, folder := range inOrder(all) {
+		if err := t.writeFolder(ctx, folder, all[folder]); err != nil {
+			return err
+		}
+	}
+	spare, err := t.spareFolders(ctx, all)
+	if err != nil {
+		return err
+	}
+	for _, r := range spare {
+		t.Say("deleting the %s, which no Assembly needs", r)
+	}
+	return t.removeAll(ctx, spare)
+}
+
 func (t *target) rollOut(ctx context.Context, all map[string]config.Files) error {
 	for _, o := range t.Manifests {
 		if err := t.apply(ctx, o, t.Force); err != nil {
 			return err
 		}
 	}
-	for part, files := range all {
-		if err := t.restart(ctx, part, t.readAtStart(part, files)); err != nil {
+	for _, part := range parts() {
+		if err := t.restart(ctx, part, t.readAtStart(part, all[part])); err != nil {
 			return err
 		}
 	}

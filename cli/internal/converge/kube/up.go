@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -19,6 +20,8 @@ import (
 
 // Revision is an Instance that has passed its checks.
 type Revision struct {
+	// Root is the Instance's folder.
+	Root    string
 	Plan    *compile.Plan
 	Secrets map[string]secret.Value
 	// Manifests is nil where someone else applies them.
@@ -27,6 +30,8 @@ type Revision struct {
 	Force bool
 	// Timeout bounds the wait for the rollout.
 	Timeout time.Duration
+	// BuildLog gets what docker prints.
+	BuildLog io.Writer
 }
 
 // Changes says what [Cluster.Converge] would change, a line each.
@@ -48,9 +53,12 @@ func (c *Cluster) Changes(ctx context.Context, r Revision) (changes []string, _ 
 	} else if lacking {
 		changes = append(changes, "create "+namespaces.named(c.Namespace).String())
 	}
+	for _, folder := range t.unbuilt {
+		changes = append(changes, fmt.Sprintf("build images/%s with docker, and push it as %s", folder.Name, folder.Tag))
+	}
 	own := slices.Clone(t.drawn)
-	for _, part := range parts() {
-		own = append(own, secretObject(secrets.of(part), all[part]))
+	for _, folder := range inOrder(all) {
+		own = append(own, folderObject(folder, all[folder]))
 	}
 	for i, o := range slices.Concat(own, r.Manifests) {
 		if change, err := c.preview(ctx, o, r.Force || i < len(own)); err != nil {
@@ -64,7 +72,11 @@ func (c *Cluster) Changes(ctx context.Context, r Revision) (changes []string, _ 
 			changes = append(changes, "restart "+deployments.of(part).String())
 		}
 	}
-	for _, gone := range slices.Concat(t.undeclared, t.stale()) {
+	spare, err := c.spareFolders(ctx, all)
+	if err != nil {
+		return nil, err
+	}
+	for _, gone := range slices.Concat(t.undeclared, t.stale(), spare) {
 		changes = append(changes, "delete "+gone.String())
 	}
 	if hash := r.Plan.Assembly.Hash(); hash != t.record.Fences.Current {
@@ -112,6 +124,9 @@ func (c *Cluster) Converge(ctx context.Context, r Revision) error {
 }
 
 func (t *target) converge(ctx context.Context) error {
+	if err := t.build(ctx); err != nil {
+		return err
+	}
 	for _, o := range t.drawn {
 		if err := t.apply(ctx, o, true); err != nil {
 			return err

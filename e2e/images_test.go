@@ -31,7 +31,7 @@ func (w *world) smallKit(programs ...string) (other string) {
 	check(t, os.Mkdir(filepath.Join(home, "linux-"+other), 0o700))
 	version := decode[api.Health](t, w.jr2("version", "--local")).Version
 	check(t, os.WriteFile(filepath.Join(home, "linux-"+other, "version"), []byte(version), 0o600))
-	for _, service := range serviceNames() {
+	for _, service := range programNames() {
 		check(t, os.WriteFile(filepath.Join(home, service), []byte(service), 0o700))
 		check(t, os.WriteFile(filepath.Join(home, "linux-"+other, service), []byte(service+" for "+other), 0o700))
 	}
@@ -40,6 +40,11 @@ func (w *world) smallKit(programs ...string) (other string) {
 	}
 	w.Bin = home
 	return other
+}
+
+// programNames lists the programs that have an image.
+func programNames() []string {
+	return append(serviceNames(), string(api.Sandboxd), string(api.Custodian), string(api.SandboxEffector))
 }
 
 func newRegistry(t *testing.T) string {
@@ -90,7 +95,7 @@ func TestImagesArePushedAndPulledAndTheirProgramRuns(t *testing.T) {
 		Images  map[string]string
 	}
 	first := decode[pushed](t, w.jr2("kit", "push", host+"/jr2", "--base", "scratch"))
-	equal(t, "images", len(first.Images), len(serviceNames()))
+	equal(t, "images", len(first.Images), len(programNames()))
 
 	config, files := pull(t, host+"/jr2/mcpbroker:"+first.Version, runtime.GOARCH)
 	equal(t, "user and number of files", []any{config.User, len(files)}, []any{"65532:65532", 1})
@@ -117,11 +122,16 @@ func TestImagesArePushedAndPulledAndTheirProgramRuns(t *testing.T) {
 	w.Env["JR2_BASE_IMAGE"] = host + "/base"
 	_, files = pull(t, decode[pushed](t, w.jr2("kit", "push", host+"/based")).Images["authn"], other)
 	equal(t, "files over a base", len(files), 2)
+	images := decode[pushed](t, w.jr2("kit", "push", host+"/mixed", "--base", "scratch", "--git-base", host+"/base")).Images
+	config, files = pull(t, images["sandbox-manager"], other)
+	equal(t, "sandbox-manager's user and number of files", []any{config.User, len(files)}, []any{"65534:65534", 2})
+	_, files = pull(t, images["sandboxd"], other)
+	equal(t, "sandboxd's files", files, map[string]string{"/sandboxd": "sandboxd for " + other})
 
 	check(t, os.WriteFile(filepath.Join(w.Bin, "linux-"+other, "version"), []byte("earlier"), 0o600))
 	result, err := w.JR2(t.Context(), "kit", "push", host+"/jr2")
 	check(t, err)
-	contains(t, result.Stderr, "no programs of its version for "+other)
+	contains(t, result.Stderr, "no programs of its version for "+other, "need git and ssh there")
 	contains(t, w.jr2Fails(1, "kit", "push", host+"/jr2", "--base", host+"/missing"), "fetch the base image", "--base")
 	contains(t, w.jr2Fails(2, "kit", "push", "jr2"), "is no registry")
 }

@@ -10,19 +10,20 @@ import (
 	"strings"
 	"testing"
 
-	"jr2.local/e2e/cluster"
 	"jr2.local/e2e/system"
 	"jr2.local/kit/api"
+	"jr2.local/kit/gittest"
 	"jr2.local/kit/local"
 )
 
-const productionOverlay = `kitRegistry: ` + cluster.Registry + `
+const productionOverlay = `kitRegistry: %s/jr2
 kubernetes: { overlay: production, url: "https://jr2.example.com", collector: "%s", patches: k8s/production }
 secrets:
   - { name: KEY, valueFrom: { env: MODEL_KEY } }
   - { name: TOKEN, valueFrom: { env: SERVER_TOKEN } }
   - { name: DEPLOY_TOKEN, valueFrom: { secretKeyRef: { name: from-the-vault, key: deploy } } }
   - { name: GITHUB_WEBHOOK_SECRET, valueFrom: { env: GITHUB_WEBHOOK_SECRET } }
+  - { name: GIT_TOKEN, valueFrom: { env: GIT_TOKEN } }
 hooks:
   github: { kind: github, secret: GITHUB_WEBHOOK_SECRET }
 `
@@ -35,28 +36,32 @@ configMapGenerator:
 patches:
   - target: { kind: HorizontalPodAutoscaler, name: "jr2-(?:[^r].*)" }
     patch: "- {op: replace, path: /spec/minReplicas, value: 1}"
+  - target: { kind: Deployment }
+    patch: "- {op: add, path: /spec/template/spec/imagePullSecrets, value: [{name: registry}]}"
 `
 
-// production is the invoice and release examples in one Instance, applied as a GitOps tool would.
+// production is the invoice and release examples and testdata/pods in one Instance, applied as a GitOps tool would.
 type production struct {
 	kubeWorld
 	agents          agentWorld
 	database, redis string
+	repo            *gittest.Repo
 }
 
 func TestProductionOnKubernetesByGitOps(t *testing.T) {
 	t.Parallel()
 	w := invoiceInstance(t)
 	w.Environment, w.Env["GITHUB_WEBHOOK_SECRET"] = "production", "hook-"+rand.Text()
-	p := production{w.onCluster("invoice"), w, local.TestPostgres(t).URL, local.TestRedis(t).URL}
+	p := production{w.onCluster("invoice"), w, local.TestPostgres(t).URL, local.TestRedis(t).URL, nil}
+	p.repo = p.addWorkspaces()
 	for _, file := range []string{"workflows/release.yaml", "workflows/_deploy.yaml"} {
 		check(t, w.Write(file, read(t, inRepository(t, "examples/release/"+file))))
 	}
-	check(t, w.Write("jr2.production.yaml", fmt.Sprintf(productionOverlay, w.Env["OTEL_EXPORTER_OTLP_ENDPOINT"])))
+	check(t, w.Write("jr2.production.yaml", fmt.Sprintf(productionOverlay, newRegistry(t), w.Env["OTEL_EXPORTER_OTLP_ENDPOINT"])))
 	check(t, w.Write("k8s/common/kustomization.yaml", "\ufeff"+strings.ReplaceAll(quickRollouts, "\n", "\r\n")))
 	check(t, w.Write("k8s/production/kustomization.yaml", productionPatches))
 	w.aim(system.NewTarget())
-	for _, part := range []func(){p.applyAndPublish, p.renewTheCertificate, p.policiesMatchTheTraces, p.envoyDrains} {
+	for _, part := range []func(){p.applyAndPublish, p.renewTheCertificate, p.sandboxes, p.policiesMatchTheTraces, p.workspacesGo, p.envoyDrains} {
 		if part(); t.Failed() {
 			return
 		}
@@ -76,6 +81,7 @@ func (p production) applyAndPublish() {
 	t, publish := p.t, []string{"publish", "--yes", "--skip-provider-preflight"}
 	contains(t, p.jr2Fails(1, publish...), "jr2.production.yaml:6:", "has no Secret from-the-vault with the key deploy")
 	p.kubectl("create", "namespace", p.namespace)
+	p.kubectl("label", "namespace", p.namespace, "pod-security.kubernetes.io/enforce=restricted")
 	p.kubectl("create", "secret", "generic", "from-the-vault", "--from-literal", "deploy=the-vault's-token\n")
 	contains(t, p.jr2Fails(1, publish...), "first apply what `jr2 up --dry-run` prints")
 	p.kubectl("create", "secret", "generic", "jr2-stores", "--from-literal", "database-url="+p.database, "--from-literal", "redis-url="+p.redis)
@@ -89,7 +95,8 @@ func (p production) applyAndPublish() {
 	p.applyManifests()
 	check(t, system.NewCertificate("192.0.2.1").Write(p.Dir))
 	p.kubectl("create", "secret", "tls", "jr2-tls", "--cert", "tls.crt", "--key", "tls.key")
-	contains(t, p.converge("publish"), "invoice (production) is ready at https://jr2.example.com", "has no load balancer yet")
+	p.refusedWithNoDocker(publish)
+	contains(t, p.converge("publish"), "build images/default with docker", "invoice (production) is ready at https://jr2.example.com", "has no load balancer yet")
 	equal(t, "who holds the model's key", p.holders(modelKey), []string{"jr2-harness"})
 	equal(t, "who holds the vault's token", p.holders("the-vault's-token"), []string{"from-the-vault", "jr2-effector"})
 	p.awaitPods("runhost", 2) // The autoscaler's doing.

@@ -28,7 +28,8 @@ func TestATrialOnKubernetesFromUpToDown(t *testing.T) {
 	r.Env["DEPLOY_TOKEN"], r.Env[r.hookVariable] = "deploy-"+rand.Text(), "hook-"+rand.Text()
 	r.delivery = system.GitHub{Hook: "github", Secret: r.Env[r.hookVariable], Event: "pull_request_review", ID: "d-1", Payload: r.review}
 	k := trial{r.onCluster("release"), r}
-	k.add("jr2.yaml", "kitRegistry: "+cluster.Registry+"\nkubernetes: { patches: k8s }\n")
+	k.add("jr2.yaml", "kitRegistry: "+cluster.Registry+"\nkubernetes: { patches: k8s }\nsandbox: { nodeSelector: { pool: none } }\n")
+	check(t, k.Write("workflows/idle.yaml", read(t, "testdata/pods/workflows/idle.yaml")))
 	check(t, k.Write("k8s/kustomization.yaml", quickRollouts))
 	for _, part := range []func(){
 		k.firstUp, k.scaleOut, k.secondUp, k.runTheRelease, k.verbsReachIt, k.rotateAndRemoveTokens,
@@ -57,7 +58,8 @@ func (k trial) firstUp() {
 		pod, own := k.pod(part).Spec, "jr2-"+part
 		equal(t, "the ServiceAccount of "+part, pod.ServiceAccountName, own)
 		for _, volume := range pod.Volumes {
-			if volume.EmptyDir == nil && (volume.Secret == nil || volume.Secret.SecretName != own) {
+			hasToken := part == string(api.SandboxManager) && volume.Projected != nil
+			if volume.EmptyDir == nil && !hasToken && (volume.Secret == nil || volume.Secret.SecretName != own) {
 				t.Errorf("%s mounts %+v", part, volume)
 			}
 		}
@@ -183,8 +185,10 @@ images: [{ name: `+cluster.Registry+`/mcpbroker, newName: registry.test/mistyped
 func (k trial) downKeepsTheData() {
 	t, token := k.t, k.operator.Token
 	waiting := k.start(k.operator, "release", strings.Replace(k.release.input, "storefront", "other", 1))
-	contains(t, k.jr2Fails(1, "down"), "It keeps the volume jr2-postgres", "give --yes")
+	k.awaitSandbox(k.start(k.operator, "idle", "{}"), api.SandboxPlacing, cluster.NoRoom)
+	contains(t, k.jr2Fails(1, "down"), "It deletes every Sandbox (there are 1)", "It keeps the volume jr2-postgres", "give --yes")
 	k.converge("down")
+	k.awaitGone("secrets")
 	equal(t, "what is left", strings.Fields(k.kubectl("get", "pods,deployments,services,networkpolicies,pvc,secrets", "-o", "name")), []string{
 		"persistentvolumeclaim/jr2-postgres", "secret/jr2-postgres", "secret/jr2-redis", "secret/jr2-root-key",
 		"secret/jr2-token-ci", "secret/jr2-token-instance", "secret/jr2-token-shipper",

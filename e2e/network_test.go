@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,27 +18,39 @@ import (
 	"jr2.local/kit/api"
 )
 
-// network is a namespace's policies. A nil set of labels stands for a host outside the cluster.
+// network is a namespace's policies.
 type network []networkingv1.NetworkPolicy
+
+// host is one end of a connection. One with no labels is no pod. A pod has an address only where the
+// network plugin, as Calico's, matches an ipBlock against it.
+type host struct {
+	labels  labels.Set
+	address string
+}
+
+func (h host) in(block *networkingv1.IPBlock) bool {
+	has := func(cidr string) bool { return netip.MustParsePrefix(cidr).Contains(netip.MustParseAddr(h.address)) }
+	return block != nil && h.address != "" && has(block.CIDR) && !slices.ContainsFunc(block.Except, has)
+}
 
 func selects(selector *metav1.LabelSelector, pod labels.Set) bool {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	return err == nil && pod != nil && parsed.Matches(pod)
 }
 
-// admits knows that no namespace has a label, and that the only ipBlocks are those for all of the outside.
-func admits(peers []networkingv1.NetworkPolicyPeer, ports []networkingv1.NetworkPolicyPort, other labels.Set, port int) bool {
+// admits knows that no namespace has a label.
+func admits(peers []networkingv1.NetworkPolicyPeer, ports []networkingv1.NetworkPolicyPort, other host, port int) bool {
 	return (ports == nil || slices.ContainsFunc(ports, func(p networkingv1.NetworkPolicyPort) bool { return p.Port.IntValue() == port })) &&
 		(peers == nil || slices.ContainsFunc(peers, func(peer networkingv1.NetworkPolicyPeer) bool {
-			return peer.IPBlock != nil && other == nil || selects(peer.PodSelector, other)
+			return other.in(peer.IPBlock) || selects(peer.PodSelector, other.labels)
 		}))
 }
 
 // lets reports whether pod's policies of one direction let a connection with other pass.
-func (n network) lets(direction networkingv1.PolicyType, pod, other labels.Set, port int) bool {
+func (n network) lets(direction networkingv1.PolicyType, pod, other host, port int) bool {
 	isolated, allowed := false, false
 	for _, policy := range n {
-		if !selects(&policy.Spec.PodSelector, pod) || !slices.Contains(policy.Spec.PolicyTypes, direction) {
+		if !selects(&policy.Spec.PodSelector, pod.labels) || !slices.Contains(policy.Spec.PolicyTypes, direction) {
 			continue
 		}
 		isolated = true
@@ -51,7 +65,7 @@ func (n network) lets(direction networkingv1.PolicyType, pod, other labels.Set, 
 }
 
 // calls lists each connection that the policies allow on these ports, as "from to:port".
-func (n network) calls(from, to map[string]labels.Set, ports ...int) (calls []string) {
+func (n network) calls(from, to map[string]host, ports ...int) (calls []string) {
 	for caller, a := range from {
 		for callee, b := range to {
 			for _, port := range ports {
@@ -104,13 +118,42 @@ func (p production) useEveryService() {
 	equal(t, "status of the Console", p.do(p.operator, http.MethodGet, api.ConsolePath, "").Status, http.StatusOK)
 }
 
+// hosts returns the namespace's policies, and a pod of each part at address.
+func (p production) hosts(address string) (network, map[string]host) {
+	parts := map[string]host{}
+	for _, pod := range items[corev1.Pod](p.kubeWorld, "pods", "-l", "app.kubernetes.io/part-of=jr2") {
+		parts[pod.Labels["app.kubernetes.io/name"]] = host{pod.Labels, address}
+	}
+	equal(p.t, "parts", len(parts), len(serviceNames())+1)
+	return items[networkingv1.NetworkPolicy](p.kubeWorld, "networkpolicies"), parts
+}
+
+// policiesEncloseSandboxes only computes: no address here is dialled.
+func (p production) policiesEncloseSandboxes(pod corev1.Pod) {
+	ports := []int{80, 443, 4317, 5432, 6379, 6443, 8080, 8081, 8082, 15001, 15080, 15082, 15083}
+	for _, podAddress := range []string{"", "10.244.1.7", "100.64.0.7", "192.168.0.7"} {
+		policies, others := p.hosts(podAddress)
+		sandbox := map[string]host{"sandbox": {pod.Labels, podAddress}}
+		maps.Copy(others, map[string]host{
+			"another": {pod.Labels, podAddress}, "stranger": {labels.Set{"app": "other"}, podAddress},
+			"node": {address: "172.18.0.2"}, "link-local": {address: "169.254.1.1"}, "link-local6": {address: "fe80::1"},
+		})
+		equal(p.t, "what a Sandbox may call", policies.calls(sandbox, others, ports...), []string{"sandbox sandbox-manager:8081"})
+		others["outside"] = publicHost
+		equal(p.t, "who may call a Sandbox", policies.calls(others, sandbox, ports...), []string{
+			"harness sandbox:15080", "runhost sandbox:15080", "runhost sandbox:15082", "runhost sandbox:15083", "sandbox-manager sandbox:15080",
+		})
+		equal(p.t, "its ways out", policies.calls(sandbox, map[string]host{"outside": publicHost}, 22, 443), []string{"sandbox outside:22", "sandbox outside:443"})
+	}
+}
+
+var publicHost = host{address: "203.0.113.7"}
+
 func (p production) policiesMatchTheTraces() {
 	t := p.t
 	p.useEveryService()
-	policies, pods, outside := network(items[networkingv1.NetworkPolicy](p.kubeWorld, "networkpolicies")), map[string]labels.Set{}, map[string]labels.Set{"outside": nil}
-	for _, part := range append(serviceNames(), "envoy") {
-		pods[part] = p.pod(part).Labels
-	}
+	policies, pods := p.hosts("")
+	outside := map[string]host{"outside": publicHost}
 	allowed := policies.calls(pods, pods, 8080, 8081, 8082, 443)
 	p.await(func() error {
 		if traced, _ := tracedCalls(p.collector.Spans()); !slices.Equal(traced, allowed) {
@@ -127,7 +170,7 @@ func (p production) policiesMatchTheTraces() {
 		}
 		return names
 	}
-	anywhere := []string{"authn", "effector", "harness", "mcpbroker"}
+	anywhere := []string{"authn", "effector", "harness", "mcpbroker", "sandbox-manager"}
 	beside := func(names ...string) []string {
 		return slices.Compact(slices.Sorted(slices.Values(append(names, anywhere...))))
 	}

@@ -124,11 +124,12 @@ func (b builder) addContainers(w config.Workspace) {
 
 	if w.User != "" {
 		c = b.program(user, w.User, programDir+"/"+sandboxd, fmt.Sprint("--listen=:", userPort), "--pipes-only")
+		c.Env = append(c.Env, corev1.EnvVar{Name: "HOME", Value: "/tmp"}) // The image's own is read-only.
 		b.serve(c, userPort, binary, work, b.disk("user-tmp", "/tmp"))
 	}
 	if w.Effector {
 		// A credentialed command needs the Sandbox Image's tools. Of its volumes, Workspace code shares only /work.
-		c = b.program(effector, w.Image, programDir+"/"+effector, "--config="+configDir, fmt.Sprint("--internal=:", effectorPort))
+		c = b.program(effector, w.Image, programDir+"/"+effector, "--config="+configDir, "--drain-delay=0", fmt.Sprint("--internal=:", effectorPort))
 		work.ReadOnly = true
 		b.serve(c, effectorPort, b.install(api.SandboxEffector), work, b.folder(api.SandboxEffector),
 			b.disk("scratch", config.ScratchDir), b.disk("effector-tmp", "/tmp"))

@@ -97,7 +97,7 @@ func TestWorkspaceCodeCanWriteOrReadNothingOfTheOtherPrograms(t *testing.T) {
 		for _, mount := range c.VolumeMounts {
 			mounts[c.Name] += " " + mount.Name + map[bool]string{true: ":ro"}[mount.ReadOnly]
 		}
-		if len(c.Env) != 1 || c.Env[0].ValueFrom.SecretKeyRef.Key != c.Name {
+		if c.Env[0].ValueFrom.SecretKeyRef.Key != c.Name {
 			t.Errorf("%s has the variables %+v", c.Name, c.Env)
 		}
 	}

@@ -52,7 +52,7 @@ func (in *instance) fill(boot *scriptedBoot, timer time.Duration) (b busy) {
 	b.gate = c.start("review", `{"pr":1}`)
 	c.deliver(review("d-1", 1, "approved"))
 	b.sent, b.idempotent = c.start("once", ""), c.start("again", "")
-	servicetest.Eventually(in.t, "both Effects are sent", func() bool { return in.count("effects WHERE boot <> ''") == 2 })
+	servicetest.Eventually(in.t, "both Effects are sent", func() bool { return in.count("effects WHERE boot <> '' AND sandbox = ''") == 2 })
 	b.turn = c.start("assist", "")
 	c.sync(c.leaseTurn(), said(1, "first"))
 

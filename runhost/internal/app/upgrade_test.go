@@ -26,7 +26,9 @@ func TestTheNewestSchemaVersionHasADump(t *testing.T) {
 	}
 	boot := newBoot(t, slowly)
 	in := newInstance(t, boot.InternalAddress())
-	c := in.replica().family("")
+	sandbox, c := in.sandbox(), in.replica()
+	sandbox.fill(c)
+	c.family("")
 	c.push("pushed", "held")
 	c.job("pushed")
 	c.push("held", "held")
@@ -67,7 +69,7 @@ func TestEachEarlierDatabaseOpensAndItsRunsFinish(t *testing.T) {
 				sent: live("workflow = 'once' AND boot <> ''"), unsent: live("workflow = 'once' AND boot = ''"), idempotent: live("workflow = 'again'"),
 			}
 
-			c := in.replica()
+			sandbox, c := in.sandbox(), in.replica()
 			c.ended(b.timer).is(200, "too late", `"subject":"é"`, "9007199254740993")
 			c.ended(b.sent).is(200, `"outcome":"unknown"`)
 			c.ended(b.unsent).is(200, `"outcome":"response"`)
@@ -91,6 +93,9 @@ func TestEachEarlierDatabaseOpensAndItsRunsFinish(t *testing.T) {
 			c.cancel(b.turn).is(200)
 			if filepath.Base(path) >= "0009" {
 				finishFamily(in, c)
+			}
+			if filepath.Base(path) >= "0010" {
+				sandbox.finish(in, c)
 			}
 			if left := in.count("runs WHERE status = 'active' AND workflow <> 'intake'"); left != 0 {
 				t.Errorf("%d runs are left", left)

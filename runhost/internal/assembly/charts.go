@@ -118,7 +118,7 @@ func (c *Catalog) showGrammar(r *service.Request) (json.RawMessage, error) {
 		return nil, err
 	}
 	asked := r.URL.Query().Get("body")
-	for _, named := range m.Slots {
+	for _, named := range m.Own().Slots {
 		if body, ok := named.Slot.(def.Body); ok && (asked == "" || asked == named.Name) {
 			return json.RawMessage(body.Grammar()), nil
 		}

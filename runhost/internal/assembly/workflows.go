@@ -39,7 +39,7 @@ func (c *Catalog) listWorkflows(r *service.Request) ([]api.WorkflowEntry, error)
 
 func openBodies(m *def.Machine) map[string]json.RawMessage {
 	bodies := map[string]json.RawMessage{}
-	for _, named := range m.Slots {
+	for _, named := range m.Own().Slots {
 		if body, ok := named.Slot.(*chart.Body); ok {
 			bodies[named.Name] = json.RawMessage(value.JSON(body.Declared()))
 		}
@@ -84,9 +84,13 @@ func (c *Catalog) showMachine(r *service.Request) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, s := range m.States {
+		prefix := ""
+		if m.Workspace != nil {
+			prefix = def.BodyID + "/"
+		}
+		for _, s := range m.Own().States {
 			for _, invoke := range s.Invokes {
-				bound[invoke.Name] = text
+				bound[prefix+invoke.Name] = text
 			}
 		}
 	}

@@ -103,8 +103,12 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 	p := &Process{pid: w.process.Pid, done: make(chan struct{})}
 	go func() {
 		defer close(p.done)
-		p.exit = w.await(ctx, c.Grace+patience)
-		streams.finish()
+		var idle bool
+		p.exit, idle = w.await(ctx, c.Grace+patience)
+		// Only then may it run another program, since until then its pid stands for this one.
+		if streams.finish(); idle {
+			w.rest()
+		}
 	}()
 	return p, nil
 }

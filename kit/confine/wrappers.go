@@ -138,27 +138,22 @@ func (w *wrapper) send(j job, files [3]*os.File) error {
 	return w.out.Encode(j)
 }
 
-// await gives the job's end. Once ctx has ended, the wrapper has so much time to report it.
-func (w *wrapper) await(ctx context.Context, limit time.Duration) Exit {
+// await gives the job's end, and whether the wrapper lives on. Once ctx has ended, the wrapper has so much time to report it.
+func (w *wrapper) await(ctx context.Context, limit time.Duration) (exit Exit, idle bool) {
 	keep := context.AfterFunc(ctx, func() {
 		_ = w.conn.CloseWrite()
 		_ = w.conn.SetReadDeadline(time.Now().Add(limit))
 		_ = w.process.Signal(syscall.SIGCONT)
 	})
-	var exit Exit
 	err := w.in.Decode(&exit)
-	untouched := keep()
-	switch {
-	case err != nil:
-		w.end()
-		killStrays()
-		return killedBy(syscall.SIGKILL)
-	case untouched && w.reusable:
-		w.rest()
-	default:
-		w.end()
+	if keep() && err == nil && w.reusable {
+		return exit, true
 	}
-	return exit
+	if w.end(); err != nil {
+		killStrays()
+		return killedBy(syscall.SIGKILL), false
+	}
+	return exit, false
 }
 
 func (w *wrapper) rest() {

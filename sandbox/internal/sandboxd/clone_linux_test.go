@@ -18,7 +18,8 @@ import (
 type remote struct {
 	*testing.T
 	dir, address string
-	down         atomic.Bool
+	// down is the remote itself, and starting the Custodian, for one request.
+	down, starting atomic.Bool
 }
 
 func newRemote(t *testing.T) *remote {
@@ -31,7 +32,7 @@ func newRemote(t *testing.T) *remote {
 		Env: []string{"GIT_PROJECT_ROOT=" + r.dir, "GIT_HTTP_EXPORT_ALL=1"},
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if r.down.Load() && request.Header.Get("Jr2-Stale") != "ok" {
+		if r.starting.Swap(false) || r.down.Load() && request.Header.Get("Jr2-Stale") != "ok" {
 			w.WriteHeader(http.StatusBadGateway)
 			return
 		}
@@ -101,9 +102,11 @@ func TestAttach(t *testing.T) {
 	}
 }
 
-func TestAttachAfterARestart(t *testing.T) {
+func TestAttachOutlastsAnOutageAndARestart(t *testing.T) {
 	t.Parallel()
-	b := newRemote(t).box("")
+	r := newRemote(t)
+	r.starting.Store(true)
+	b := r.box("")
 	b.sh("mkdir -p app/.attaching/.git; touch app/.attaching/half")
 	like(t, b.attach(), "{true }")
 	b.sh("echo mine > app/default/f")

@@ -68,6 +68,11 @@ func TestInstall(t *testing.T) {
 func BenchmarkTool(b *testing.B) {
 	box := newBox(b, config.Sandbox{Size: api.Size{DiskBytes: 10 << 30, MemoryBytes: 2 << 30}})
 	box.sh("seq 100 > f")
+	b.Run("bash by itself", func(b *testing.B) {
+		for b.Loop() {
+			must(exec.Command("bash", "-c", "true").CombinedOutput())
+		}
+	})
 	for tool, arguments := range map[string]object{
 		"read": {"path": "f"}, "write": {"path": "g", "content": "x"}, "bash": {"command": "true"}, "grep": {"pattern": "7"},
 	} {

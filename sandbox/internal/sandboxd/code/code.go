@@ -80,6 +80,7 @@ func (w *Workspace) Start(ctx context.Context, c confine.Command) (*Command, err
 		defer close(command.done)
 		defer kill(nil)
 		exit := process.Wait()
+		command.pid.Store(0)
 		// A shell passes on the signal's number as its code.
 		if exit.Code == 128+int(syscall.SIGXFSZ) && c.MaxFileBytes > 0 {
 			kill(w.watcher.disk.full())

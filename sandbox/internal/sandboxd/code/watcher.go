@@ -26,16 +26,19 @@ const (
 // watched is a command as the watcher knows it.
 type watched struct {
 	kill context.CancelCauseFunc
-	// pid is its wrapper's, and 0 until it has one.
+	// pid is its wrapper's, or 0 before and after.
 	pid atomic.Int64
 
 	// The watcher's lock guards the rest.
 	pids []int
 	// written is what its processes have written, and recent a share of that which fades.
 	written, recent int64
-	// blamed says that it was killed and has not ended yet. Until then no other is.
-	blamed bool
+	// blamed is when it was killed.
+	blamed time.Time
 }
+
+// dying reports whether it was just killed. Until it has given back what it held, no other is.
+func (c *watched) dying() bool { return time.Since(c.blamed) < 5*time.Second }
 
 // watcher kills the command that is to blame when all together pass a limit. The Sandbox goes on.
 type watcher struct {
@@ -91,7 +94,7 @@ func (w *watcher) watch() {
 // finish judges a command that has ended, since it may have been quicker than the watcher.
 func (w *watcher) finish(c *watched) {
 	w.mu.Lock()
-	blamed := c.blamed
+	blamed := !c.blamed.IsZero()
 	w.mu.Unlock()
 	if blamed || w.disk.nearlyFull() {
 		w.checkDisk(c)
@@ -153,8 +156,8 @@ func (w *watcher) sample() bool {
 func (w *watcher) blame(c *watched, reason error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !slices.ContainsFunc(w.running, func(other *watched) bool { return other.blamed }) {
-		c.blamed = true
+	if !slices.ContainsFunc(w.running, (*watched).dying) {
+		c.blamed = time.Now()
 		c.kill(reason)
 	}
 }
@@ -175,7 +178,7 @@ func (w *watcher) checkDisk(ended *watched) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		// While the culprit is dying it may write more, which must not count against another.
-		return !slices.ContainsFunc(w.running, func(c *watched) bool { return c.blamed && c != ended })
+		return !slices.ContainsFunc(w.running, func(c *watched) bool { return c.dying() && c != ended })
 	})
 }
 

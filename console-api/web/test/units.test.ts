@@ -6,6 +6,7 @@ import { draftOf, problemOf, readDraft } from '../src/form/draft';
 import { Schema } from '../src/form/schema';
 import { outlineOf } from '../src/graph/outline';
 import { activeIn, stateNames, treeOf } from '../src/graph/tree';
+import { gistOf, printedBy, verdictOf } from '../src/run/result';
 import { duration, humanize, visible } from '../src/ui/format';
 
 void test('JSON comes back as it was', () => {
@@ -77,6 +78,28 @@ void test('a child Machine is drawn inside its state, though their ids are alike
   const arrows = (folded: Set<string>) => outlineOf(tree, folded).arrows.map(({ transitions }) => transitions[0]?.id);
   assert.deepEqual(arrows(new Set()), ['a', 'c/a']);
   assert.deepEqual(arrows(active), ['a']);
+});
+
+void test('a command, a cut and a push read as words', () => {
+  const exited = { outcome: 'exited', code: 2, tail: 'the end' };
+  assert.deepEqual(verdictOf('exited', exited), { words: 'exited 2', tone: 'bad' });
+  assert.deepEqual(verdictOf('exited', { code: 0 }), { words: 'exited 0', tone: 'good' });
+  assert.deepEqual(verdictOf('response', { status: 404 }), { words: 'response 404', tone: 'bad' });
+  assert.equal(printedBy({ output: exited }), 'the end');
+  assert.equal(printedBy({ output: exited, log: '1%\r\x1b[1mall\x1b[0m\r\nthe end' }), '1%\nall\nthe end');
+  assert.equal(printedBy({ output: { outcome: 'done', tail: 'of a dog' } }), undefined);
+
+  const sha = '0123456789abcdef';
+  const outputs: Json[] = [
+    { outcome: 'ready', path: '/work/app/task', branch: null, head: sha },
+    { outcome: 'pushed', published: sha, newCommits: 1, squashed: 'signed' },
+    { outcome: 'rejected', reason: 'the remote has moved' },
+  ];
+  assert.deepEqual(outputs.map(gistOf), [
+    '/work/app/task is detached, at 01234567.',
+    'Published 01234567, with 1 new commit, squashed.',
+    'Nothing was published: the remote has moved',
+  ]);
 });
 
 void test('words', () => {

@@ -30,7 +30,8 @@ export const api = {
     request<shape.MachineDoc>(path`/workflows/${name}/runs/${id}/machine` + query({ assembly })),
   history: (id: string, cursor: number, limit: number) =>
     request<shape.History>(path`/runs/${id}/history` + query({ cursor, limit })),
-  cancel: (id: string, force: boolean) => post<shape.Moved>(path`/runs/${id}/events`, { type: 'CANCEL', force }),
+  cancel: (id: string, force: boolean, keep: boolean) =>
+    post<shape.Moved>(path`/runs/${id}/events`, { type: 'CANCEL', force, ...(keep && { keep }) }),
   retry: (id: string, assembly: 'own' | 'current', key: string) =>
     post<shape.Moved>(path`/runs/${id}/retry`, { assembly }, key),
 

@@ -11,13 +11,22 @@ export interface Caption {
   icon?: IconName;
 }
 
-const slotIcons: Record<string, IconName> = { gate: 'person', agent: 'agent', machine: 'workflow', fail: 'cross' };
+const slotIcons: Record<string, IconName> = {
+  gate: 'person',
+  agent: 'agent',
+  machine: 'workflow',
+  fail: 'cross',
+  command: 'terminal',
+  worktree: 'branch',
+  push: 'branch',
+};
 const slotNames: Record<string, string> = { gate: 'Gate', agent: 'Agent', machine: 'Machine', fail: 'Failure' };
 
 const clip = (text: string, most: number) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const size = (state: State): number => state.inside.reduce((sum, inner) => sum + 1 + size(inner), 0);
 
-export function slotsOf({ doc }: State): string[] {
+export function slotsOf({ doc, workspace }: State): string[] {
+  if (workspace) return [['Workspace', workspace.repos.map(({ name }) => name).join(', ')].filter(Boolean).join(' · ')];
   return doc.invoke.map(({ kind, src }) => (slotNames[kind] ?? kind) + (src === kind ? '' : ` · ${src}`));
 }
 
@@ -25,7 +34,7 @@ export function captionOf(state: State, folded: boolean): Caption {
   const { key, type, invoke } = state.doc;
   const title = clip(key, 32);
   const [first] = invoke;
-  const icon = first && (slotIcons[first.kind] ?? 'effect');
+  const icon = state.workspace ? 'box' : first && (slotIcons[first.kind] ?? 'effect');
   if (folded) return { title, icon, detail: count(size(state), 'state') };
   if (first) return { title, icon, detail: clip(slotsOf(state).join(', '), 32) };
   if (type === 'final') return { title, icon: 'check' };

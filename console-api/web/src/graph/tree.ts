@@ -1,6 +1,6 @@
 // A Tree is a Machine and its child Machines as one, in which every state has its own id.
 import { isObject, type Json } from '../api/json';
-import type { Child, MachineDoc, StateDoc, TransitionDoc } from '../api/shapes';
+import type { Child, MachineDoc, StateDoc, TransitionDoc, WorkspaceDoc } from '../api/shapes';
 
 export interface State {
   id: string;
@@ -15,6 +15,8 @@ export interface State {
   /** The root of each child Machine, by invoke id. A state that only runs one stands for its root. */
   machines: Map<string, Pick<State, 'id' | 'byKey' | 'machines'>>;
   initial?: State;
+  /** Is set on the state that runs a Workspace's body. */
+  workspace?: WorkspaceDoc;
   transitions: Transition[];
 }
 
@@ -65,6 +67,7 @@ export function treeOf(machine: MachineDoc): Tree {
       }
       state.initial = own.byKey.get(source.initial ?? '');
       for (const child of source.children) {
+        if (doc.workspace) state.workspace = doc.workspace;
         const alone = source.states.length === 0 && source.children.length === 1;
         const host = alone ? state : create({ ...child.machine.root, key: child.id }, state);
         own.machines.set(child.worker ? anyWorker : child.id, addMachine(child.machine, host, `${prefix}${child.id}/`));
@@ -119,6 +122,9 @@ export function stateNames({ value, children = [] }: Position): string[] {
       return below.length > 0 ? below.map((name) => `${key}.${name}`) : key;
     });
   };
+  const [first] = children;
+  // Around a Workspace's body, the words are jr2's and always the same.
+  if (value === 'running' && children.length === 1 && first?.id === 'body') return stateNames(first);
   const own = leaves(value);
   const inner = children.flatMap((child) => stateNames(child).map((name) => `${child.id} › ${name}`));
   return [...own.filter((name) => !children.some((child) => child.id === name)), ...inner];

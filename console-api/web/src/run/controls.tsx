@@ -9,7 +9,7 @@ import { focusHeading } from '../ui/page';
 import { toast } from '../ui/toast';
 
 interface Props {
-  run: Pick<RunStatus, 'runId' | 'workflow' | 'status'>;
+  run: Pick<RunStatus, 'runId' | 'workflow' | 'status' | 'workspaces'>;
   /** Says that the run's Assembly is not the current one. */
   older?: boolean;
   onChange(): void;
@@ -20,26 +20,29 @@ export function Controls({ run, older, onChange }: Props) {
   const access = useAccess();
   const [asking, setAsking] = useState<'cancel' | 'retry'>();
   const [option, setOption] = useState(false);
+  const [keep, setKeep] = useState(false);
+  const sandboxes = run.workspaces?.filter(({ phase }) => phase !== 'lost' && phase !== 'failed').length ?? 0;
   const live = run.status === 'active' || run.status === 'queued';
 
   function close() {
     setAsking(undefined);
     setOption(false);
+    setKeep(false);
   }
   function done(words: string) {
     toast(words);
     onChange();
     setTimeout(focusHeading);
   }
-  const box = (label: string) => (
+  const box = (label: string, checked = option, set = setOption) => (
     <label class="check">
-      <input type="checkbox" checked={option} onChange={() => setOption(!option)} />
+      <input type="checkbox" checked={checked} onChange={() => set(!checked)} />
       {label}
     </label>
   );
 
   async function cancel() {
-    const { status } = await api.cancel(run.runId, option);
+    const { status } = await api.cancel(run.runId, option, keep);
     done(status === 'active' ? 'Cancelled. The run is cleaning up.' : 'Cancelled the run.');
   }
   async function retry(key: string) {
@@ -71,6 +74,12 @@ export function Controls({ run, older, onChange }: Props) {
         <Confirm title="Cancel this run?" verb="Cancel the run" danger act={cancel} onClose={close}>
           <p>If its Workflow has cleanup states, the run goes through them and then ends. This cannot be undone.</p>
           {box('Skip the cleanup, and end it at once')}
+          {sandboxes > 0 && (
+            <>
+              <p>A Sandbox is deleted with its run, and so is all work in it that was not pushed.</p>
+              {box(`Keep the ${sandboxes > 1 ? 'Sandboxes' : 'Sandbox'} for one more lease`, keep, setKeep)}
+            </>
+          )}
         </Confirm>
       )}
       {asking === 'retry' && (

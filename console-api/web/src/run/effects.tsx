@@ -1,9 +1,10 @@
-import { asText, field } from '../api/json';
+import { field, type Json } from '../api/json';
 import type { EffectMark, Step } from '../api/shapes';
-import { DataSection } from '../ui/data';
 import { between } from '../ui/format';
 import { Empty, Pill } from '../ui/notice';
 import { Elapsed, Time } from '../ui/time';
+import { verdictOf } from './result';
+import { Settled } from './settled';
 
 /** One Effect, as far as the loaded steps tell. */
 export interface Effect {
@@ -28,14 +29,14 @@ export function effectsOf(steps: Step[]): Effect[] {
 }
 
 /** Says how an Effect ended. Doubt whether a call went out stands out most. */
-export function Outcome({ mark, status }: { mark: EffectMark; status?: string }) {
+export function Outcome({ mark, event }: { mark: EffectMark; event?: Json }) {
   if (mark.stage === 'started') return <Pill tone="accent">running</Pill>;
   if (mark.stage === 'aborted') {
     return mark.mayHaveRun ? <Pill tone="warn">aborted, may have run</Pill> : <Pill>aborted, never sent</Pill>;
   }
   if (mark.outcome === 'unknown') return <Pill tone="warn">unknown, may have run</Pill>;
-  const failed = mark.outcome === 'unreachable' || mark.outcome === 'refused' || Number(status) >= 400;
-  return <Pill tone={failed ? 'bad' : status ? 'good' : 'neutral'}>{[mark.outcome, status].join(' ').trim()}</Pill>;
+  const { words, tone } = verdictOf(mark.outcome ?? '', field(event, 'output'));
+  return <Pill tone={tone}>{words}</Pill>;
 }
 
 export function Effects({ effects }: { effects: Effect[] }) {
@@ -49,18 +50,18 @@ export function Effects({ effects }: { effects: Effect[] }) {
   return (
     <div class="rows">
       {effects.toReversed().map(({ mark, started, ended }) => {
-        const output = mark.stage === 'settled' ? field(ended?.event, 'output') : undefined;
+        const event = mark.stage === 'settled' ? ended?.event : undefined;
         return (
           <details key={mark.effect}>
             <summary>
               <strong>{mark.slot}</strong>
-              <Outcome mark={mark} status={asText(field(output, 'status') ?? '')} />
+              <Outcome mark={mark} event={event} />
               {started && (
                 <span class="muted push">{ended ? between(started.at, ended.at) : <Elapsed since={started.at} />}</span>
               )}
             </summary>
             <div class="stack">
-              <DataSection title="Outcome" value={output} />
+              <Settled event={event} />
               <p class="hint">
                 {started && <Time at={started.at} />}
                 <code class="block">{mark.effect}</code>

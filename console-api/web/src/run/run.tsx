@@ -21,6 +21,7 @@ import { useHistory } from './history';
 import { RunMachine } from './machine';
 import { Facts, Trouble } from './summary';
 import { Timeline } from './timeline';
+import { Workspaces } from './workspaces';
 
 export function RunPage({ id }: { id: string }) {
   const access = useAccess();
@@ -102,6 +103,11 @@ function Run({ run, onChange }: { run: RunStatus; onChange(): void }) {
                 ),
               },
               { name: 'Effects', count: effects.length, content: <Effects effects={effects} /> },
+              !!run.workspaces?.length && {
+                name: 'Workspaces',
+                count: run.workspaces.length,
+                content: <Workspaces workspaces={run.workspaces} />,
+              },
               !!run.pools && {
                 name: 'Pool',
                 content: run.pools.map((pool) => <PoolCard key={pool.pool} pool={pool} />),

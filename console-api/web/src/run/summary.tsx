@@ -9,10 +9,11 @@ import { Text } from '../ui/text';
 import { Elapsed, Time } from '../ui/time';
 import { Who } from '../ui/who';
 import { Relatives } from './family';
+import { Phase } from './workspaces';
 
 /** The facts under a run's title. They need the read scope. */
 export function Facts({ run, older }: { run: RunStatus; older: boolean }) {
-  const { startedAt, startedBy, endedAt, assembly = '', labels } = run;
+  const { startedAt, startedBy, endedAt, assembly = '', labels, workspaces } = run;
   if (!startedAt || !startedBy) return null;
   return (
     <dl class="facts">
@@ -29,6 +30,11 @@ export function Facts({ run, older }: { run: RunStatus; older: boolean }) {
       <Fact name="Assembly">
         <code title={assembly}>{shortId(assembly)}</code> {older && <Pill>older</Pill>}
       </Fact>
+      {workspaces?.length === 1 && workspaces[0] && (
+        <Fact name="Sandbox">
+          <Phase workspace={workspaces[0]} />
+        </Fact>
+      )}
       {labels && (
         <Fact name="Labels">
           <Labels labels={labels} />

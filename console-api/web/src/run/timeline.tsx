@@ -1,4 +1,4 @@
-import { asText, field, isObject, type Json } from '../api/json';
+import { asText, field } from '../api/json';
 import type { Step } from '../api/shapes';
 import { stateNames } from '../graph/tree';
 import { navigate, withQuery } from '../state/location';
@@ -10,12 +10,23 @@ import { Elapsed, Time } from '../ui/time';
 import { Who } from '../ui/who';
 import { Outcome } from './effects';
 import type { History } from './history';
+import { without } from './result';
+import { Settled } from './settled';
 
 const poolTitles: Record<string, string> = {
   'pool.dry': 'Ran out of items',
   'pool.drain': 'Drained',
   'pool.reread': 'Was asked to read again',
   'pool.hand-over': 'Handed over',
+};
+
+const sandboxTitles: Record<string, string> = {
+  'workspace.placing': 'The Sandbox waits for capacity',
+  'workspace.provisioning': 'The Sandbox is starting',
+  'workspace.attaching': 'The Sandbox is cloning its repositories',
+  'workspace.ready': 'The Sandbox is ready',
+  'workspace.failed': 'The Sandbox could not be made',
+  'workspace.lost': 'The Sandbox was lost',
 };
 
 const causes: Record<string, { icon: IconName; tone: Tone; title(event: string, step: Step): string }> = {
@@ -36,6 +47,7 @@ const causes: Record<string, { icon: IconName; tone: Tone; title(event: string, 
     title: (event, step) => poolTitles[event] ?? `Took ${visible(step.items?.[0]?.key ?? 'an item')}`,
   },
   dispatch: { icon: 'effect', tone: 'neutral', title: (event) => `Began ${event.replace('dispatch.', '')}` },
+  sandbox: { icon: 'box', tone: 'neutral', title: (event) => sandboxTitles[event] ?? event },
   retry: { icon: 'retry', tone: 'accent', title: () => 'Retried' },
   migrate: { icon: 'workflow', tone: 'neutral', title: () => 'Moved to another Assembly' },
 };
@@ -78,18 +90,22 @@ function stepByArrow(event: KeyboardEvent) {
 function Entry({ step, next, open }: { step: Step; next?: Step; open: boolean }) {
   const type = asText(field(step.event, 'type') ?? step.cause);
   const cause = causes[step.cause];
+  const tone = type === 'workspace.failed' || type === 'workspace.lost' ? 'bad' : cause?.tone;
+  const why = step.cause === 'sandbox' && (field(step.event, 'message') || field(step.event, 'reason'));
+  const settles = step.cause === 'effect' && field(step.event, 'output') !== undefined;
   const choose = () => navigate(withQuery({ step: open ? '' : String(step.seq) }), 'replace');
   const live = step.status === 'active' || step.status === 'queued';
   const states = stateNames(step).join(', ');
   return (
     <li>
       <button type="button" class="step" aria-expanded={open} onClick={choose}>
-        <span class={`badge ${cause?.tone ?? 'neutral'}`}>
+        <span class={`badge ${tone ?? 'neutral'}`}>
           <Icon name={cause?.icon ?? 'play'} />
         </span>
         <strong>{cause?.title(type, step) ?? type}</strong>
         <Time at={step.at} />
         <span class="step-line">
+          {why && <span>{visible(asText(why))}</span>}
           {step.sender && (
             <span>
               by <Who caller={step.sender} />
@@ -102,7 +118,9 @@ function Entry({ step, next, open }: { step: Step; next?: Step; open: boolean })
             </span>
           )}
           {step.status !== 'active' && <Status status={step.status} />}
-          {step.effects?.map((mark) => mark.stage !== 'started' && <Outcome key={mark.effect} mark={mark} />)}
+          {step.effects?.map(
+            (mark) => mark.stage !== 'started' && <Outcome key={mark.effect} mark={mark} event={step.event} />,
+          )}
           {step.items?.map(
             ({ mark, key }) =>
               mark !== 'started' && (
@@ -118,7 +136,7 @@ function Entry({ step, next, open }: { step: Step; next?: Step; open: boolean })
       </button>
       {open && (
         <div class="step-detail stack">
-          <DataSection title="Event" value={payloadOf(step.event)} />
+          {settles ? <Settled event={step.event} /> : <DataSection title="Event" value={without(step.event, 'type')} />}
           <DataSection title="Emitted" value={step.emitted} />
           <p class="hint">
             Step {step.seq.toLocaleString()}
@@ -128,10 +146,4 @@ function Entry({ step, next, open }: { step: Step; next?: Step; open: boolean })
       )}
     </li>
   );
-}
-
-function payloadOf(event: Json): Json {
-  if (!isObject(event)) return event;
-  const { type: _, ...payload } = event;
-  return payload;
 }

@@ -28,6 +28,9 @@ export const icons = {
   unfold: 'M5 5.5l3-3 3 3M5 10.5l3 3 3-3',
   theme: 'M13.5 9.5A6 6 0 1 1 6.5 2.5a5 5 0 0 0 7 7z',
   leave: 'M6 2.5H2.5v11H6M6.5 8H14M11 5l3 3-3 3',
+  box: 'M8 1.5 14 4.5v7l-6 3-6-3v-7zM2 4.5l6 3 6-3M8 7.5v7',
+  terminal: 'M3 4l4 4-4 4M9 12h4',
+  branch: 'M4.5 2v12M11.5 3v1.5c0 3.5-7 2-7 6',
   lock: 'M3.5 7h9v7h-9zM5.5 7V4.5a2.5 2.5 0 0 1 5 0V7',
 };
 

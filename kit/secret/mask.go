@@ -1,6 +1,9 @@
 package secret
 
-import "io"
+import (
+	"errors"
+	"io"
+)
 
 // Mask reads source with a * in place of each byte of a secret, so the length stays. It holds back
 // only an ending that may be the start of one. It does not look for the secrets of [Scrubber.With].
@@ -30,7 +33,7 @@ func (m *masker) Read(p []byte) (int, error) {
 }
 
 func (m *masker) judge(text string) {
-	found, end := m.scrubber.find(text, m.err != io.EOF, layers)
+	found, end := m.scrubber.find(text, !errors.Is(m.err, io.EOF), layers)
 	found = append(found, span{0, m.covered})
 	m.ready, m.held, m.covered = []byte(text[:end]), text[end:], 0
 	for _, secret := range found {

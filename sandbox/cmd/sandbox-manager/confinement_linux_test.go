@@ -5,12 +5,15 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/config"
+	"jr2.local/kit/confine"
 	"jr2.local/kit/gittest"
 	"jr2.local/kit/servicetest"
 )
@@ -38,6 +41,7 @@ func TestWorkspaceCodeIsConfined(t *testing.T) {
 		}
 		s.want(`env | grep -e secret- -e JR2_SANDBOX; grep -rsl -e 'secret-''that' -e 'secret-''of' -e 'PRIVATE ''KEY' /work /tmp /repos /run/config /etc/passwd /proc/[0-9]*/environ`, "")
 		s.want("for f in /proc/1/environ /proc/1/mem /proc/1/fd/2; do head -c1 $f 2>/dev/null && echo $f; done", "")
+		s.want("ls /proc/self/fd | xargs", "0 1 2 3")
 		s.want("for d in / /usr /usr/bin /etc /dev /repos/app /repos/app/objects /run/jr2; do touch $d/x 2>/dev/null && echo $d; done", "")
 
 		// Privileges.
@@ -57,6 +61,9 @@ func TestWorkspaceCodeIsConfined(t *testing.T) {
 		}()
 		s.want("tail -n +3 /proc/net/dev | grep -c '^ *lo:'; tail -n +2 /proc/net/route", "1")
 		for _, address := range []string{store.Addr().String(), w.ports[0].Address(), other.Sandboxd, s.Effector} {
+			if address == config.CustodianAddress {
+				continue // The manager has drawn that port by chance.
+			}
 			s.want(fmt.Sprintf("(: </dev/tcp/%s) 2>/dev/null || echo closed", strings.Replace(address, ":", "/", 1)), "closed")
 			s.want(fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/15001; printf 'CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n' >&3; head -c12 <&3`, address), "HTTP/1.1 403")
 		}
@@ -74,6 +81,20 @@ func TestWorkspaceCodeIsConfined(t *testing.T) {
 			t.Error("the removal has followed a link")
 		}
 	})
+}
+
+func TestMachineThatCannotConfineRunsNoSandbox(t *testing.T) {
+	t.Parallel()
+	if output, err := exec.Command("unshare", "--map-root-user", "sh", "-c", "echo 0 >/proc/sys/user/max_user_namespaces").CombinedOutput(); err != nil || confine.Check() != nil {
+		t.Skipf("this needs a kernel that confines: %s", output)
+	}
+	w := newWorld(t, os.Geteuid())
+	w.cannotConfine = true
+	w.start(0)
+	wantOver(t, w.settle("mine", w.spec("code")), api.SandboxFailed, "", "sysctl -w user.max_user_namespaces")
+	if made, _ := os.ReadDir(filepath.Join(w.state, "sandboxes")); len(made) > 0 {
+		t.Errorf("it has made %v", made)
+	}
 }
 
 func TestSandboxEffectorReadsTheWorkAndAloneHasItsSecrets(t *testing.T) {

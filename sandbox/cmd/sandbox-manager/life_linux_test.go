@@ -62,8 +62,13 @@ func TestSandboxKeepsItsWorkThroughEveryCrash(t *testing.T) {
 		}
 
 		runs = s.leaveProcess()
-		check(t, syscall.Kill(s.supervisor(), syscall.SIGKILL))
+		killed := s.supervisor()
+		check(t, syscall.Kill(killed, syscall.SIGKILL))
 		servicetest.Eventually(t, "its processes go with the supervisor", func() bool { return !runs() })
+		servicetest.Eventually(t, "a hold starts another", func() bool {
+			w.hold(api.SandboxHold{Name: s.name})
+			return s.supervisor() != killed
+		})
 		reconnect()
 		s = w.ready(s.name, nil)
 		works()
@@ -120,7 +125,7 @@ func TestReplicasShareSandboxesAndCapacity(t *testing.T) {
 		})
 	}
 	holds.Wait()
-	first := w.ready("first", nil)
+	first := w.ready("first", w.spec("code"))
 	first.want("git -C /work/app/default fetch -q", "")
 	for _, name := range []string{"second", "a-third"} {
 		wantOver(t, w.hold(api.SandboxHold{Name: name, Create: w.spec("bare")}), api.SandboxPlacing, "", "sandbox.most is 1")
@@ -146,6 +151,9 @@ func TestCacheStandsInForTheRemoteAndIsSweptOnlyWhenUnused(t *testing.T) {
 	spec := w.spec("code")
 	spec.Repos[0].Ref = "release"
 	w.ready("warm", spec).want("git -C /work/app/default rev-parse HEAD", tip)
+	empty := w.spec("code")
+	empty.Repos[0].URL = w.git.Repo("acme/empty", nil).URL
+	w.release(w.ready("empty", empty).name)
 	spec.Repos[0].Ref = "no-such-branch"
 	wantOver(t, w.settle("bad-ref", spec), api.SandboxFailed, "", "no-such-branch")
 
@@ -169,7 +177,7 @@ func TestCacheStandsInForTheRemoteAndIsSweptOnlyWhenUnused(t *testing.T) {
 	for _, name := range []string{"warm", "bad-ref", "uncached"} {
 		w.release(name)
 	}
-	if got := sweep(); !slices.Equal(got, []string{"uncached"}) {
+	if got := sweep(); !slices.Equal(got, []string{"empty", "uncached"}) {
 		t.Errorf("the first sweep removed %v", got)
 	}
 	s.want("git -C /work/app/default fsck --no-progress --no-dangling", "")

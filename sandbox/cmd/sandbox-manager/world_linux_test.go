@@ -1,13 +1,13 @@
 package main
 
 import (
-	"crypto/rand"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,7 +19,6 @@ import (
 	programs "jr2.local/kit/local"
 	"jr2.local/kit/servicetest"
 	"jr2.local/kit/wire"
-	"jr2.local/sandbox/internal/local"
 )
 
 const (
@@ -34,11 +33,6 @@ const (
 var bin string
 
 func TestMain(m *testing.M) {
-	local.Init()
-	if err := local.Check(); err != nil {
-		fmt.Println("skipped:", err)
-		return
-	}
 	var err error
 	if bin, err = os.MkdirTemp("", "jr2-bin-"); err != nil {
 		panic(err)
@@ -46,6 +40,11 @@ func TestMain(m *testing.M) {
 	defer os.RemoveAll(bin)
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin+"/", "./sandbox/cmd/...", "./effector/cmd/sandbox-effector")
 	build.Dir, build.Env = "../../..", append(os.Environ(), "CGO_ENABLED=0", "GOWORK=")
+	// `make test` has just built them, and says so by putting its folder on PATH.
+	if made, _ := filepath.Abs("../../../bin"); slices.Contains(filepath.SplitList(os.Getenv("PATH")), made) {
+		build = exec.Command("install", "sandbox-manager", "sandboxd", "custodian", "sandbox-effector", bin)
+		build.Dir = made
+	}
 	if output, err := build.CombinedOutput(); err != nil || os.Chmod(bin, 0o755) != nil {
 		panic(string(output))
 	}
@@ -84,7 +83,9 @@ type world struct {
 	ports      [2]*programs.Port
 	settings   config.SandboxManager
 	deploy     string
-	runhost    *wire.Client
+	// cannotConfine runs the manager where no user namespace can be made.
+	cannotConfine bool
+	runhost       *wire.Client
 }
 
 func newWorld(t *testing.T, uid int) *world {
@@ -97,7 +98,9 @@ func newWorld(t *testing.T, uid int) *world {
 	check(t, os.WriteFile(filepath.Join(w.dir, ".env"), []byte("TOKEN="+gitToken), 0o644))
 	check(t, os.Chmod(top, 0o755))
 	t.Cleanup(func() {
-		w.suspend()
+		if _, err := os.Stat(w.state); err == nil {
+			w.suspend()
+		}
 		if logs, _ := filepath.Glob(w.state + "/sandboxes/*/log"); t.Failed() {
 			for _, log := range logs {
 				text, _ := os.ReadFile(log)
@@ -160,8 +163,12 @@ func (w *world) converge() {
 }
 
 func (w *world) command(args ...string) *exec.Cmd {
-	// The strictest umask that people use must keep nothing from a Sandbox.
-	cmd := exec.Command("sh", append([]string{"-c", `umask 077 && exec "$@"`, "sh", bin + "/sandbox-manager", "--provider", "local", "--state", w.state}, args...)...)
+	// The strictest umask that people use must keep nothing from a Sandbox, and an open file give it nothing.
+	script := `umask 077 && exec "$@" 9<.env`
+	if w.cannotConfine {
+		script = `exec unshare --map-root-user sh -c 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"' sh "$@"`
+	}
+	cmd := exec.Command("sh", append([]string{"-c", script, "sh", bin + "/sandbox-manager", "--provider", "local", "--state", w.state}, args...)...)
 	cmd.Dir, cmd.Env = w.dir, []string{"PATH=" + os.Getenv("PATH"), "A_VARIABLE=secret-of-the-environment"}
 	if w.uid != os.Geteuid() {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordinaryUser, Gid: ordinaryUser}}
@@ -176,7 +183,11 @@ func (w *world) start(replica int) (kill func()) {
 	}
 	cmd := w.command("--config", w.configDir(api.SandboxManager), "--internal", w.ports[replica].Address(), "--log-level", "warn")
 	cmd.Stderr = w.t.Output()
-	check(w.t, cmd.Start())
+	if err := cmd.Start(); errors.Is(err, fs.ErrPermission) && w.uid != os.Geteuid() {
+		w.t.Skip("an ordinary user cannot reach the temp folder")
+	} else {
+		check(w.t, err)
+	}
 	kill = func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
@@ -207,6 +218,9 @@ func (w *world) hold(hold api.SandboxHold) api.SandboxState {
 	w.t.Helper()
 	state, err := wire.Call(w.t.Context(), w.runhost, api.HoldSandbox, hold)
 	check(w.t, err)
+	if strings.Contains(state.Message, "this machine cannot confine") && !w.cannotConfine {
+		w.t.Skip(state.Message)
+	}
 	return state
 }
 
@@ -224,116 +238,4 @@ func (w *world) release(name string) {
 	w.t.Helper()
 	_, err := wire.Call(w.t.Context(), w.runhost, api.ReleaseSandbox, api.SandboxName{Name: name})
 	check(w.t, err)
-}
-
-// sandbox is a ready one.
-type sandbox struct {
-	*world
-	name string
-	api.SandboxAddresses
-}
-
-func (w *world) ready(name string, spec *api.SandboxSpec) sandbox {
-	w.t.Helper()
-	state := w.settle(name, spec)
-	if state.Phase != api.SandboxReady {
-		w.t.Fatalf("%s is %s: %s", name, state.Phase, state.Message)
-	}
-	return sandbox{w, name, state.SandboxAddresses}
-}
-
-func call[Q, A any](s sandbox, address string, op api.Op[Q, A], request Q) (A, error) {
-	return wire.CallAt(s.t.Context(), s.runhost.Sandbox(s.name), address, op, request)
-}
-
-// open starts a script as Workspace code.
-func (s sandbox) open(script string) (id string, err error) {
-	id = rand.Text()
-	_, err = call(s, s.Sandboxd, api.OpenPipe, api.PipeOpen{ID: id, Argv: []string{"bash", "-c", "exec 2>&1; " + script}})
-	return id, err
-}
-
-// bash runs a script as Workspace code, and returns what it printed.
-func (s sandbox) bash(script string) string {
-	s.t.Helper()
-	id, err := s.open(script)
-	check(s.t, err)
-	var printed []byte
-	for {
-		output, err := call(s, s.Sandboxd, api.ReadPipe, api.PipeRead{ID: id, Offset: int64(len(printed))})
-		check(s.t, err)
-		if printed = append(printed, output.Data...); output.Ended {
-			return strings.TrimSpace(string(printed))
-		}
-	}
-}
-
-func (s sandbox) want(script, want string) {
-	s.t.Helper()
-	if got := s.bash(script); got != want {
-		s.t.Errorf("%s\nprinted %q, want %q", script, got, want)
-	}
-}
-
-// effect runs one in the Sandbox Effector, on the branch "task", and returns its output.
-func (s sandbox) effect(kind string, request any, commit string) string {
-	s.t.Helper()
-	ops := api.SandboxEffectorEffects
-	boot, err := call(s, s.Effector, ops.Poll, api.BootQuery{})
-	check(s.t, err)
-	start := api.EffectStart{
-		ID: rand.Text(), Boot: boot.ID, NotAfter: boot.Uptime + 60_000, Run: "run", Slot: "slot", Kind: kind, Timeout: 60_000,
-		Cut: &api.Cut{Slot: "app", Path: "/work/app/task", Branch: "task", Commit: commit},
-	}
-	start.Request, err = json.Marshal(request)
-	check(s.t, err)
-	for {
-		state, err := call(s, s.Effector, ops.Start, start)
-		check(s.t, err)
-		if state.State != api.EffectRunning {
-			return string(state.Output)
-		}
-	}
-}
-
-func (s sandbox) folder() string { return filepath.Join(s.state, "sandboxes", s.name) }
-
-// supervisor gives its process id.
-func (s sandbox) supervisor() int {
-	var record struct{ PID int }
-	data, err := os.ReadFile(filepath.Join(s.folder(), "record.json"))
-	check(s.t, err)
-	check(s.t, json.Unmarshal(data, &record))
-	return record.PID
-}
-
-// program gives the process id of one of the supervisor's children, or 0.
-func (s sandbox) program(name api.Service) (pid int) {
-	supervisor := s.supervisor()
-	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/children", supervisor, supervisor))
-	for child := range strings.FieldsSeq(string(children)) {
-		line, _ := os.ReadFile("/proc/" + child + "/cmdline")
-		if program, _, _ := strings.Cut(string(line), "\x00"); filepath.Base(program) == string(name) {
-			_, _ = fmt.Sscan(child, &pid)
-		}
-	}
-	return pid
-}
-
-// leaveProcess starts one that would run for ever, and returns what says whether it still does.
-func (s sandbox) leaveProcess() (runs func() bool) {
-	mark := rand.Text()
-	_, err := s.open(`trap '' TERM HUP; exec -a "` + mark[:13] + `""` + mark[13:] + `" bash -c 'while sleep 1000; do :; done'`)
-	check(s.t, err)
-	runs = func() bool {
-		lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-		for _, path := range lines {
-			if line, _ := os.ReadFile(path); strings.HasPrefix(string(line), mark) {
-				return true
-			}
-		}
-		return false
-	}
-	servicetest.Eventually(s.t, "the process runs", runs)
-	return runs
 }

@@ -25,9 +25,8 @@ const maxProcesses = 4096
 // becomes the program.
 func enterJail() {
 	runtime.LockOSThread() // Most of what follows is the thread's own, and this one executes the program.
-	syscall.CloseOnExec(answerFD)
 	var j jail
-	err := json.NewDecoder(os.Stdin).Decode(&j)
+	err := cmp.Or(closeOnExec(answerFD), json.NewDecoder(os.Stdin).Decode(&j))
 	if err == nil {
 		err = j.enter()
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"syscall"
@@ -37,6 +38,11 @@ func Init() {
 	case jailName:
 		enterJail()
 	}
+}
+
+// closeOnExec keeps every descriptor from first on out of the programs that this process runs.
+func closeOnExec(first uint) error {
+	return unix.CloseRange(first, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 }
 
 // startSupervisor hands it the lock on aliveFile, so that there is no moment at which a second could start.

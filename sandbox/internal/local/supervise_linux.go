@@ -49,7 +49,10 @@ type event struct {
 func supervise(f folder) error {
 	// To the kernel, the parent that the programs must not outlive is this thread.
 	runtime.LockOSThread()
-	syscall.CloseOnExec(3) // The lock on aliveFile.
+	// No program is to have the lock on aliveFile, or whatever the manager's own parent had left open.
+	if err := closeOnExec(3); err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 

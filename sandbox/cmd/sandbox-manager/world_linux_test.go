@@ -89,7 +89,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, uid int) *world {
-	top, err := os.MkdirTemp("", "jr2-world-")
+	top, err := os.MkdirTemp("", "jr2-world-") //nolint:usetesting // Another user must be able to enter it.
 	check(t, err)
 	// Deeper than a Unix socket's path can be.
 	w := &world{t: t, uid: uid, dir: filepath.Join(top, strings.Repeat("a café's ", 12)), deploy: deployValue}

@@ -99,7 +99,7 @@ func TestCacheFollowsTheRemoteAndLosesNoObject(t *testing.T) {
 	c.ask(t, r, "cat-file", "-e", gone+":b")
 
 	c.Close()
-	check(t, filepath.WalkDir(dir, func(path string, file fs.DirEntry, err error) error {
+	check(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		if data, _ := os.ReadFile(path); strings.Contains(string(data), token) || strings.Contains(string(data), r.basicPair()) {
 			t.Errorf("%s holds the token", path)
 		}

@@ -92,7 +92,7 @@ func confineThread(j job) error {
 		return err
 	}
 	// Past leastABI, a kernel also keeps signals and Unix sockets inside the domain as far as it can.
-	config := landlock.MustConfig(landlock.V9.HandledAccessFS, landlock.V9.Scoped).BestEffort()
+	config := landlock.Config{HandledAccessFS: landlock.V9.HandledAccessFS, Scoped: landlock.V9.Scoped}.BestEffort()
 	ruleset, _, err := config.NewRulesetFD(j.Rules.landlock()...)
 	if err != nil {
 		return err

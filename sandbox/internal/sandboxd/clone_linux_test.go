@@ -6,12 +6,14 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
+	"jr2.local/kit/confine"
 )
 
 // remote is the cache of the slot app, behind a stand-in for the Custodian that runs the real git.
@@ -198,9 +200,13 @@ func TestACutThatStoppedHalfWayIsMadeAgain(t *testing.T) {
 	b.sh(`cd app/default; mkdir -p .git/info; echo 'f filter=slow' > .git/info/attributes; git config filter.slow.smudge "echo \$\$ > $PWD/../../held; exec sleep 1000"`)
 	request := cut{Path: "/work/app/task", Branch: "task", Expect: "new"}
 	inBackground(b, api.SandboxdEffects.Start, b.newStart(api.KindWorktree, request))
-	filter := b.awaitFile("held")
+	b.awaitFile("held")
+	sandboxd := b.process.Process.Pid
+	left := confine.Descendants(sandboxd)[sandboxd]
 	b.kill()
-	await(t, "the filter's end", func() bool { return !alive(filter) })
+	for _, pid := range left {
+		await(t, "git's end", func() bool { return !alive(strconv.Itoa(pid)) })
+	}
 	b.start()
 	b.sh("rm app/default/.git/info/attributes")
 	like(t, b.cut(request), "map[branch:task found:none …")

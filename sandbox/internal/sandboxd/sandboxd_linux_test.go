@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
 
 	"jr2.local/kit/api"
@@ -16,16 +15,20 @@ import (
 func TestOnlyPeersAreServed(t *testing.T) {
 	t.Parallel()
 	b := newBox(t, config.Sandbox{})
+	status := func(method, path string) string {
+		response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), method, "http://"+b.address+path, nil)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		return path + " " + response.Status
+	}
 	for _, route := range api.Routes() {
 		if route.Owner == api.Sandboxd {
-			response := must(http.Post("http://"+b.address+route.Path, "application/json", strings.NewReader("{}")))
-			response.Body.Close()
-			like(t, route.Path+" "+response.Status, "… 401 Unauthorized")
+			like(t, status(route.Method, route.Path), "… 401 Unauthorized")
 		}
 	}
-	health := must(http.Get("http://" + b.address + "/healthz"))
-	health.Body.Close()
-	like(t, health.StatusCode, "200")
+	like(t, status(http.MethodGet, "/healthz"), "… 200 OK")
 	_, err := wire.CallAt(t.Context(), b.clients[api.Harness], b.address, api.OpenPipe, api.PipeOpen{ID: "p"})
 	like(t, err, "…harness may not call POST /pipes/open")
 }

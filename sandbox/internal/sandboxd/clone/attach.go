@@ -31,10 +31,7 @@ func (all *Clones) Attach(ctx context.Context, _ api.Attach) (api.Attached, erro
 	all.attaching.Do(func() { go all.attach() })
 	select {
 	case <-all.attached:
-		if all.problem != nil {
-			return api.Attached{Problem: all.problem.Error()}, nil
-		}
-		return api.Attached{Done: true}, nil
+		return api.Attached{Done: all.problem == "", Problem: all.problem}, nil
 	case <-ctx.Done():
 	case <-time.After(api.SandboxWait):
 	}
@@ -52,7 +49,7 @@ func (all *Clones) attach() {
 			err = c.attach(ctx)
 		}
 		if err != nil {
-			all.problem = fmt.Errorf("the Repo Slot %q cannot be cloned: %w", c.Slot, err)
+			all.problem = fmt.Sprintf("the Repo Slot %q cannot be cloned: %v", c.Slot, err)
 			return
 		}
 	}

@@ -47,7 +47,7 @@ type Clones struct {
 
 	attaching sync.Once
 	attached  chan struct{}
-	problem   error
+	problem   string
 }
 
 type clone struct {

@@ -36,7 +36,7 @@ func (all *Clones) Sync(ctx context.Context, request api.BranchSync) (api.Branch
 	defer cancel()
 	synced, err := all.sync(ctx, request)
 	if err != nil {
-		return api.BranchSynced{Sync: api.SyncFailed, Reason: err.Error()}, nil //nolint:nilerr // A sync that failed is an answer.
+		return api.BranchSynced{Sync: api.SyncFailed, Reason: err.Error()}, nil
 	}
 	return synced, nil
 }
@@ -75,7 +75,7 @@ func (c *clone) receive(ctx context.Context, r api.BranchSync) error {
 		if err := c.workspace.Work.Save(c.name(bundle...), r.Bundle, 0o666); err != nil {
 			return err
 		}
-		defer c.workspace.Work.Remove(c.name(bundle...))
+		defer func() { _ = c.workspace.Work.Remove(c.name(bundle...)) }() // The next sync replaces one that stays.
 		if _, err := c.git(ctx, "bundle", "unbundle", c.path(bundle...)); err != nil {
 			// It may build on commits that the remote has gained.
 			c.fetch(ctx)

@@ -31,10 +31,10 @@ type page struct {
 }
 
 // block is a fenced block. file is set by an info string such as "yaml file=jr2.yaml".
-// cluster is set by "sh cluster".
+// cluster is set by "sh cluster", and sandbox by "sh sandbox".
 type block struct {
 	language, file, text string
-	cluster              bool
+	cluster, sandbox     bool
 }
 
 var notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
@@ -53,6 +53,7 @@ func readPage(t *testing.T, path string) (p page) {
 			if node.Info != nil {
 				_, b.file, _ = strings.Cut(string(node.Info.Value(source)), " file=")
 				b.cluster = string(node.Info.Value(source)) == "sh cluster"
+				b.sandbox = string(node.Info.Value(source)) == "sh sandbox"
 			}
 			p.blocks = append(p.blocks, b)
 		case *ast.Link:
@@ -161,6 +162,9 @@ func examplesOf(t *testing.T, p page) (files map[string]string, script string) {
 		case b.language == "sh" && building.MatchString(b.text):
 			checkMakeTargets(t, b.text)
 		case b.language == "sh":
+			if b.sandbox {
+				needSandboxes(t)
+			}
 			script += b.text
 		case slices.Contains([]string{"yaml", "yml", "bash", "shell", "console"}, b.language):
 			t.Errorf("no test would run this block; mark it `sh` or `yaml file=NAME`:\n%s", b.text)

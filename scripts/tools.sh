@@ -104,7 +104,10 @@ have redis-server || have valkey-server || want redis-server redis redis
 have jq || want jq jq jq
 have curl || want curl curl curl
 have openssl || want openssl openssl openssl
+have git || want git git git
+have ssh-keygen || want openssh-client openssh-clients openssh
 if [ "${1:-}" = tests ]; then
+	have gpg || want gnupg gnupg2 gnupg
 	want_node
 	[ -n "${CHROMIUM:-}" ] || have chromium || have chromium-browser || have google-chrome || want chromium chromium chromium
 	have pgbouncer || [ -x /usr/sbin/pgbouncer ] || want pgbouncer pgbouncer pgbouncer

@@ -86,6 +86,9 @@ func (s *System) Stop() error {
 			err = errors.Join(err, fmt.Errorf("%s (pid %d) outlived jr2 dev", p.Name, p.PID))
 		}
 	}
+	if left := s.SandboxProcesses(""); len(left) > 0 {
+		err = errors.Join(err, fmt.Errorf("these outlived jr2 dev: %v", left))
+	}
 	if _, stale := s.state(); stale == nil {
 		err = errors.Join(err, errors.New("dev.json outlived jr2 dev"))
 	}
@@ -113,6 +116,15 @@ func (s *System) Logs() (map[string]string, error) {
 // Files returns the config, keys and secrets that a service was given.
 func (s *System) Files(service string) (config.Files, error) {
 	return config.Read(s.inState("config/" + service))
+}
+
+// Folders lists the names that Files takes.
+func (s *System) Folders() (names []string, _ error) {
+	entries, err := os.ReadDir(s.inState("config"))
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
 }
 
 // As returns a Client with the named token, or for "instance" with the Instance token.

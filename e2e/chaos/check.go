@@ -23,6 +23,8 @@ const (
 	CleansUp    Promise = "a cancelled run cleans up"
 	Pooled      Promise = "a Pool's item gets exactly one run, and its cap is never passed"
 	Ticks       Promise = "a tick starts at most one run"
+	Sandboxed   Promise = "a Working tool or a command runs at most once, and a push makes one commit or none, as it says"
+	TornDown    Promise = "no Sandbox outlives its run"
 	Seamless    Promise = "a rolling restart causes no failed request and no unknown"
 )
 
@@ -54,6 +56,9 @@ var rules = []struct {
 	{Pooled, itemsRunOnce},
 	{Pooled, capsHold},
 	{Ticks, ticksStartOneRun},
+	{Sandboxed, sandboxesRunOnce},
+	{Sandboxed, pushesAreTrue},
+	{TornDown, sandboxesEnd},
 	{Seamless, rollingGoesUnnoticed},
 }
 

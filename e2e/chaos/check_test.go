@@ -206,6 +206,15 @@ func TestEachDoctoredHistoryIsCaught(t *testing.T) {
 			},
 		},
 		Ticks: {"two runs of one": func(h *History) { h.Runs[race].Tick, h.Runs[calls].Tick = noon, noon }},
+		Sandboxed: {
+			"a tool runs twice":          coded(`{}`, `{}`, "tool tool", "a"),
+			"a command runs twice":       coded(`{"outcome":"unknown"}`, `{}`, "command command", "a"),
+			"a command only says it ran": coded(`{"outcome":"exited"}`, `{}`, "tool", "a"),
+			"a push makes two commits":   coded(`{}`, `{"outcome":"pushed","published":"b"}`, "", "b", "a"),
+			"a rejected push arrives":    coded(`{}`, `{"outcome":"rejected"}`, "", "a"),
+			"another commit arrives":     coded(`{}`, `{"outcome":"pushed","published":"b"}`, "", "a"),
+		},
+		TornDown: {"a process is left": func(h *History) { h.LeftBehind = []string{"sandboxd"} }},
 		Seamless: {
 			"a failed request": edit("race/approve", rolling),
 			"an unknown":       edit("calls/start", rolling),
@@ -222,5 +231,15 @@ func TestEachDoctoredHistoryIsCaught(t *testing.T) {
 				t.Errorf("%s: Check() = %v, want a violation of %q", name, got, promise)
 			}
 		}
+	}
+}
+
+// coded adds a run whose command and push have these outputs, and its branch.
+func coded(command, push, lines string, commits ...string) func(*History) {
+	return func(h *History) {
+		h.Runs = append(h.Runs, runOf(workflowCoding,
+			api.Step{Event: fmt.Appendf(nil, `{"type":"done.command","output":%s}`, command)},
+			api.Step{Event: fmt.Appendf(nil, `{"type":"done.push","output":%s}`, push)}))
+		h.Branches = map[string]Branch{workflowCoding: {commits, strings.Fields(lines)}}
 	}
 }

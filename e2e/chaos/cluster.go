@@ -43,6 +43,8 @@ type cluster struct {
 	*system.Instance
 	// programs holds the paths of those that are not the ones in Bin.
 	programs map[string]string
+	// confines says that the kernel can have Sandboxes.
+	confines bool
 
 	url                    string
 	tokens                 map[string]string
@@ -58,7 +60,8 @@ type cluster struct {
 }
 
 // start runs the cluster, with its Effects aimed at target and no link between its services yet.
-func (c *cluster) start(ctx context.Context, target string) error {
+// outside has pairs of a placeholder in the Instance's files and its address.
+func (c *cluster) start(ctx context.Context, target string, outside []string) error {
 	c.tokens, c.files, c.processes, c.links = map[string]string{}, map[string]config.Files{}, map[string]*process{}, map[string]*link{}
 	var err error
 	if c.postgres, c.databaseURL, err = c.addStore(namePostgres, local.Postgres); err != nil {
@@ -67,7 +70,7 @@ func (c *cluster) start(ctx context.Context, target string) error {
 	if c.redis, c.redisURL, err = c.addStore(nameRedis, local.Redis); err != nil {
 		return err
 	}
-	if err := errors.Join(startAll(ctx, c.postgres, c.redis), c.writeInstance(target)); err != nil {
+	if err := errors.Join(startAll(ctx, c.postgres, c.redis), c.writeInstance(target, outside)); err != nil {
 		return err
 	}
 	if err := c.converge(ctx); err != nil {
@@ -100,14 +103,14 @@ func startAll(ctx context.Context, processes ...*process) error {
 	return starts.Wait()
 }
 
-func (c *cluster) writeInstance(target string) error {
+func (c *cluster) writeInstance(target string, outside []string) error {
 	ports, err := c.reserve(2)
 	if err != nil {
 		return err
 	}
 	toTarget, nowhere := newLink(ports[0], target), ports[1]
 	c.links[string(api.Effector)+">"+nameTarget] = toTarget
-	aim := strings.NewReplacer("target.invalid", toTarget.port.Address(), "nowhere.invalid", nowhere.Address())
+	aim := strings.NewReplacer(append(outside, "target.invalid", toTarget.port.Address(), "nowhere.invalid", nowhere.Address())...)
 	return errors.Join(toTarget.unblock(), fs.WalkDir(instanceFiles, "instance", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -120,7 +123,8 @@ func (c *cluster) writeInstance(target string) error {
 // converge publishes the Assembly, and keeps the tokens and each service's files.
 func (c *cluster) converge(ctx context.Context) error {
 	c.Env["JR2_DATABASE_URL"], c.Env["JR2_REDIS_URL"], c.Env["HOOK_SECRET"] = c.databaseURL, c.redisURL, hookSecret
-	dev, err := c.Dev(ctx)
+	c.Env["GIT_TOKEN"] = gitToken
+	dev, err := c.Dev(ctx, "--skip-provider-preflight")
 	if err != nil {
 		return err
 	}
@@ -128,12 +132,10 @@ func (c *cluster) converge(ctx context.Context) error {
 		client, tokenErr := dev.As(ctx, name)
 		c.tokens[name], err = client.Token, errors.Join(err, tokenErr)
 	}
-	running, listErr := dev.Processes()
-	for _, p := range running {
-		if p.Name != nameEnvoy {
-			files, readErr := dev.Files(p.Name)
-			c.files[p.Name], err = files, errors.Join(err, readErr)
-		}
+	folders, listErr := dev.Folders()
+	for _, name := range folders {
+		files, readErr := dev.Files(name)
+		c.files[name], err = files, errors.Join(err, readErr)
 	}
 	// The effector has had no Effect, so its drain would be seconds of waiting for nothing.
 	_, killErr := dev.Signal(string(api.Effector), syscall.SIGKILL)
@@ -200,6 +202,9 @@ func (c *cluster) addService(service api.Service, n int) error {
 	if service == api.Runhost {
 		args = append(args, "--boot-lost-after", "5s") // So that faults outlast it.
 	}
+	if service == api.SandboxManager {
+		args = append(args, c.sandboxFlags()...)
+	}
 	path, ok := c.programs[p.name]
 	if !ok {
 		path = filepath.Join(c.Bin, p.name)
@@ -207,6 +212,10 @@ func (c *cluster) addService(service api.Service, n int) error {
 	p.program = c.program(p.addresses["internal"], path, args...)
 	c.services = append(c.services, p)
 	return nil
+}
+
+func (c *cluster) sandboxFlags() []string {
+	return []string{"--provider", "local", "--state", c.Path(nameSandboxes)}
 }
 
 func (c *cluster) addEnvoy() (err error) {
@@ -239,6 +248,8 @@ func (c *cluster) stop() (err error) {
 		log, readErr := os.ReadFile(p.log.Name())
 		err = errors.Join(err, readErr, system.FindCrash(p.label, string(log)))
 	}
+	suspend := c.Command(context.Background(), filepath.Join(c.Bin, string(api.SandboxManager)), append(c.sandboxFlags(), "--suspend")...)
+	err = errors.Join(err, suspend.Run())
 	for _, l := range c.links {
 		l.block()
 		l.cut()

@@ -46,8 +46,8 @@ func Weigh(h *History) []Count {
 			return mark.Stage == api.StageStarted && x.arrivals[mark.Effect] > 1
 		}), 1},
 	}
-	counts = slices.Concat(counts, x.weighLocks(), x.weighPools(), x.weighRolling())
-	for _, kind := range faultKinds {
+	counts = slices.Concat(counts, x.weighLocks(), x.weighPools(), x.weighCodings(), x.weighRolling())
+	for _, kind := range kindsFor(x.Confines) {
 		counts = append(counts, Count{"fault: " + kind.name, x.faults(kind.name), 1})
 	}
 	return counts

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"jr2.local/kit/api"
 )
 
 const (
@@ -71,6 +74,23 @@ var faultKinds = []faultKind{
 	{"slow to Redis", toRedis, 2, time.Second, tampering(slow)},
 	{"cut to the target", toTarget, 2, brief, cut},
 	{"slow to the target", toTarget, 1, time.Second, tampering(slow)},
+}
+
+// sandboxFaultKinds need a run with a Workspace.
+var sandboxFaultKinds = []faultKind{
+	{"SIGKILL harness", `^harness-\d$`, 1, brief, kill},
+	{"SIGKILL sandbox-manager", `^sandbox-manager-\d$`, 1, brief, kill},
+	{"SIGKILL sandboxd", `^sandboxes$`, 1, 0, killInSandbox(api.Sandboxd)},
+	{"SIGKILL Custodian", `^sandboxes$`, 1, 0, killInSandbox(api.Custodian)},
+	{"SIGKILL Sandbox Effector", `^sandboxes$`, 1, 0, killInSandbox(api.SandboxEffector)},
+	{"answer to a harness or of sandbox-manager is lost", `^(harness-\d>runhost|runhost-\d>sandbox-manager)-\d$`, 2, 2 * time.Second, tampering(loseAnswer)},
+}
+
+func kindsFor(sandboxes bool) []faultKind {
+	if sandboxes {
+		return slices.Concat(faultKinds, sandboxFaultKinds)
+	}
+	return faultKinds
 }
 
 func kill(ctx context.Context, c *cluster, f Fault) (int, error) {

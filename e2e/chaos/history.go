@@ -24,6 +24,12 @@ type History struct {
 	// Runs holds each run as the API showed it once the faults had stopped.
 	Runs   []Told
 	Faults []Fault
+
+	// Confines says that the kernel can have Sandboxes. Without that no run has a Workspace.
+	Confines bool
+	// Branches is by story. LeftBehind names what was left of Sandboxes once their runs had ended.
+	Branches   map[string]Branch
+	LeftBehind []string
 }
 
 // The kinds of Op.

@@ -10,10 +10,13 @@ import (
 	"net/http/httptest"
 	"os"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
 	"jr2.local/e2e/system"
+	"jr2.local/kit/gittest"
+	"jr2.local/kit/modeltest"
 )
 
 const (
@@ -65,10 +68,18 @@ func (o Options) withSession(ctx context.Context, programs map[string]string, us
 	if err != nil {
 		return err
 	}
-	s := &session{Options: o, cluster: &cluster{Instance: in, programs: programs}}
-	s.history.Seed = o.Seed
+	git, err := gittest.Start(gittest.Options{Token: gitToken})
+	if err != nil {
+		return errors.Join(err, in.Remove())
+	}
+	defer git.Close()
+	model := httptest.NewServer(modeltest.Handler(coder))
+	defer model.Close()
+	s := &session{Options: o, cluster: &cluster{Instance: in, programs: programs, confines: system.CanConfine() == nil}}
+	s.history.Seed, s.history.Confines, s.repo = o.Seed, s.confines, git.Repo("app", gittest.Files{"lines": ""})
 	target := httptest.NewServer(http.HandlerFunc(s.receive))
-	if err = s.start(ctx, target.Listener.Addr().String()); err == nil {
+	outside := []string{"git.invalid", strings.TrimPrefix(git.URL, "http://"), "http://model.invalid", model.URL}
+	if err = s.start(ctx, target.Listener.Addr().String(), outside); err == nil {
 		err = use(s)
 	}
 	err = errors.Join(err, s.stop())

@@ -32,7 +32,7 @@ func newSchedule(seed uint64, gap time.Duration, labels []string) *schedule {
 
 func (s *schedule) next() (Fault, injection) {
 	if len(s.deck) == 0 {
-		for _, kind := range faultKinds {
+		for _, kind := range kindsFor(slices.Contains(s.labels, nameSandboxes)) {
 			s.deck = append(s.deck, slices.Repeat([]faultKind{kind}, kind.share)...)
 		}
 		s.random.Shuffle(len(s.deck), func(i, j int) { s.deck[i], s.deck[j] = s.deck[j], s.deck[i] })

@@ -19,6 +19,7 @@ import (
 
 	"jr2.local/e2e/system"
 	"jr2.local/kit/api"
+	"jr2.local/kit/gittest"
 )
 
 // These bound the stories under way, so that a slow machine gets less load and no overload.
@@ -49,6 +50,7 @@ type session struct {
 	*cluster
 	recorder
 	schedule *schedule
+	repo     *gittest.Repo
 	// played counts the stories, and struck the faults that happened.
 	played uint64
 	struck atomic.Int64
@@ -70,7 +72,7 @@ func (s *session) underLoad(ctx context.Context, rolling bool, disturb func(cont
 		playing.SetLimit(rollingStories)
 	}
 	for pace := time.Tick(time.Second / time.Duration(s.Rate)); len(disturbed) == 0; <-pace {
-		st := &story{session: s, number: s.played, name: fmt.Sprint("story-", s.played), rolling: rolling}
+		st := &story{session: s, number: s.played, name: fmt.Sprint("story-", s.played), rolling: rolling, cycle: len(stories)}
 		st.random = rand.New(rand.NewPCG(s.Seed, s.played+1))
 		play := stories[s.played%uint64(len(stories))]
 		if playing.TryGo(func() error { play(st, clients); st.acts.Wait(); return nil }) {
@@ -144,7 +146,11 @@ func (s *session) storm(ctx context.Context, least time.Duration, faults int) er
 }
 
 func (c *cluster) labels() []string {
-	return slices.AppendSeq(slices.Collect(maps.Keys(c.processes)), maps.Keys(c.links))
+	labels := slices.AppendSeq(slices.Collect(maps.Keys(c.processes)), maps.Keys(c.links))
+	if c.confines {
+		labels = append(labels, nameSandboxes)
+	}
+	return labels
 }
 
 // readRuns waits until no run is live, or none has ended for a while, and then records every run.
@@ -176,6 +182,7 @@ func (s *session) readRuns(ctx context.Context) error {
 		return err
 	}
 	s.note(func(h *History) { h.Runs = runs })
+	s.readWorkspaces(ctx)
 	return nil
 }
 

@@ -37,7 +37,7 @@ const (
 // stories are played in turn. Each must do all that its run needs in order to end.
 var stories = []func(*story, context.Context){
 	(*story).race, (*story).calls, (*story).tally, (*story).race, (*story).calls, (*story).lock, (*story).family,
-	(*story).race, (*story).calls, (*story).tally, (*story).race, (*story).calls, (*story).lock, (*story).push,
+	(*story).race, (*story).calls, (*story).tally, (*story).race, (*story).calls, (*story).lock, (*story).push, (*story).coding,
 }
 
 // race sends answers and a cancel at one moment, which is often the Gate's deadline. An intruder comes first.

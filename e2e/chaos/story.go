@@ -26,6 +26,8 @@ type story struct {
 	number  uint64
 	name    string
 	rolling bool
+	// cycle is how many stories are played before they repeat.
+	cycle int
 	// random is for the story's own goroutine only.
 	random *mathrand.Rand
 	// acts are the requests that are sent beside that goroutine.

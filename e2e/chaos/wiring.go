@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -62,6 +63,7 @@ func (c *cluster) wire(via route) (err error) {
 		writeErr := c.configure(p, reach(p, "internal"))
 		err = errors.Join(err, writeErr)
 	}
+	err = errors.Join(err, c.configureSandboxes())
 	bootstrap, bootstrapErr := envoy.Bootstrap(envoy.Settings{
 		Listen: c.envoy.addresses["listen"], AdminSocket: "admin.sock",
 		AuthnGRPC: reach(c.envoy, "grpc")[api.Authn], Upstreams: reach(c.envoy, "listen"),
@@ -88,10 +90,30 @@ func (c *cluster) configure(p *process, peers map[api.Service][]string) error {
 			files[name] = []byte(strings.Replace(string(url), store.addresses["listen"], address, 1))
 		}
 	}
+	return c.write(p.label, files, peers)
+}
+
+// configureSandboxes writes the folders of Sandboxes' programs, beside those of sandbox-manager's replicas.
+func (c *cluster) configureSandboxes() (err error) {
+	peers := map[api.Service][]string{}
+	for _, p := range c.services {
+		if p.name == string(api.SandboxManager) {
+			peers[api.SandboxManager] = append(peers[api.SandboxManager], p.addresses["internal"])
+		}
+	}
+	for name, files := range c.files {
+		if slices.ContainsFunc(api.SandboxPrograms, func(program api.Service) bool { return strings.HasPrefix(name, string(program)) }) {
+			err = errors.Join(err, c.write(name, maps.Clone(files), peers))
+		}
+	}
+	return err
+}
+
+func (c *cluster) write(folder string, files config.Files, peers map[api.Service][]string) error {
 	var settings map[string]any
 	if err := files.Decode(config.SettingsFile, &settings); err != nil {
 		return err
 	}
 	settings["peers"] = peers
-	return errors.Join(files.Encode(config.SettingsFile, settings), files.Write(c.Path(p.label)))
+	return errors.Join(files.Encode(config.SettingsFile, settings), files.Write(c.Path(folder)))
 }

@@ -2,6 +2,7 @@ name: chaos
 
 secrets:
   - { name: HOOK_SECRET, valueFrom: { env: HOOK_SECRET } }
+  - { name: GIT_TOKEN, valueFrom: { env: GIT_TOKEN } }
 
 callers:
   tokens:
@@ -22,3 +23,10 @@ hooks:
 
 schedules:
   tick: { workflow: tick, cron: "* * * * * *" }
+
+providers:
+  local: { api: openai-completions, baseUrl: "http://model.invalid/v1" }
+
+git:
+  credentials:
+    - { match: git.invalid, token: GIT_TOKEN, push: { token: GIT_TOKEN }, committer: { name: jr2, email: jr2@example.com } }

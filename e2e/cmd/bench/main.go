@@ -32,7 +32,7 @@ type workload struct {
 	compare func(context.Context, time.Duration) error
 }
 
-var workloads = []workload{approval, steps10, timers, parked, long, killed, soak, pool, check, delivery, labels, flood, forgeries, broker, turns, feeds}
+var workloads = []workload{approval, steps10, timers, parked, long, killed, soak, pool, check, delivery, labels, flood, forgeries, broker, turns, feeds, sandbox}
 
 var (
 	rounds     = flag.Int("rounds", 3, "how many turns each side of a comparison gets")

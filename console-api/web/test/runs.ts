@@ -143,3 +143,32 @@ scenario('a standing Pool is paused by a cancel, and resumed from its page', asy
   await button(page, 'Resume the Pool').click();
   await sees(page, 'This standing Pool is live');
 });
+
+scenario('a Workspace shows its Sandbox and what a command printed, and a cancel keeps it', async (page) => {
+  const run = await start('build');
+  await openAs(page, 'instance', `/console/runs/${run}`);
+  const reason = await eventually(async () => {
+    const { gates, status: now, output } = await status(run);
+    assert(gates?.length || now === 'failed');
+    return now === 'failed' && JSON.stringify(output);
+  });
+  if (reason) {
+    // A machine that cannot confine a Sandbox refuses it, and the page says why.
+    assert.match(reason, /cannot confine|Linux/);
+    return sees(page, 'The Sandbox could not be made');
+  }
+  await state(page, 'running.review', '.active').waitFor();
+  await state(page, 'preparing', '.visited').waitFor();
+  await sees(page, 'The Sandbox is ready');
+  await page.getByRole('button', { name: 'exited 3' }).click();
+  assert.equal(await page.locator('.step-detail pre').textContent(), '<b>2 passed</b>\n1 failed\n');
+
+  await tab(page, 'Workspaces').click();
+  await sees(page, `jr2 workspace shell ${(await status(run)).workspaces?.[0]?.name}`);
+  await button(page, 'Cancel run').click();
+  await page.getByLabel('Keep the Sandbox').check();
+  await button(page, 'Cancel the run').click();
+  await hasStatus(page, 'cancelled');
+  await sees(page, 'Kept until');
+  await accessible(page);
+});

@@ -43,6 +43,13 @@ export interface Position {
 /** All of a Pool's workers are drawn as one. No invoke has this id. */
 const anyWorker = '';
 
+/** The phases before a Sandbox is ready are the same in every Workspace, and are drawn as one state. */
+const phases = ['placing', 'provisioning', 'attaching'];
+const preparing = {
+  key: 'preparing',
+  description: 'Waits for capacity, starts the Sandbox and clones the Repo Slots.',
+};
+
 export function treeOf(machine: MachineDoc): Tree {
   const states: State[] = [];
 
@@ -62,7 +69,9 @@ export function treeOf(machine: MachineDoc): Tree {
       const own = { id: state.id, byKey: new Map<string, State>(), machines: new Map() };
       byId.set(source.id, state);
       for (const inner of source.states) {
-        const created = create(inner, state);
+        const isPhase = doc.workspace && phases.includes(inner.key);
+        const drawn = isPhase && own.byKey.get(source.initial ?? '');
+        const created = drawn || create(isPhase ? { ...inner, ...preparing } : inner, state);
         own.byKey.set(inner.key, Object.assign(created, fill(inner, created)));
       }
       state.initial = own.byKey.get(source.initial ?? '');
@@ -78,6 +87,7 @@ export function treeOf(machine: MachineDoc): Tree {
     for (const transition of doc.transitions) {
       const source = byId.get(transition.source);
       const target = byId.get(transition.targets[0] ?? '');
+      if (doc.workspace && source === target) continue;
       source?.transitions.push({ id: prefix + transition.id, doc: transition, source, target });
     }
     return own;

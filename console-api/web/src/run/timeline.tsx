@@ -23,7 +23,7 @@ const poolTitles: Record<string, string> = {
 const sandboxTitles: Record<string, string> = {
   'workspace.placing': 'The Sandbox waits for capacity',
   'workspace.provisioning': 'The Sandbox is starting',
-  'workspace.attaching': 'The Sandbox is cloning its repositories',
+  'workspace.attaching': 'The Sandbox is attaching',
   'workspace.ready': 'The Sandbox is ready',
   'workspace.failed': 'The Sandbox could not be made',
   'workspace.lost': 'The Sandbox was lost',

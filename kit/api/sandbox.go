@@ -150,7 +150,7 @@ var (
 	SweepSandboxes = Op[Sweep, Swept]{internal("POST", "/sweep", SandboxManager, Runhost, smallMessage)}
 
 	// AdvertiseRepo and UploadRepo are git's smart HTTP, for reading one Repo Slot from the cache. The first
-	// refreshes the cache, and is a 502 if the remote gave nothing, unless it has ?stale=ok. Their rule is
+	// refreshes the cache, and is a 424 if the remote gave nothing, unless it has ?stale=ok. Their rule is
 	// the Sandbox's fetch token, as the bearer.
 	AdvertiseRepo = internal("GET", "/repos/{sandbox}/{slot}/info/refs", SandboxManager, Custodian, 0)
 	UploadRepo    = internal("POST", "/repos/{sandbox}/{slot}/git-upload-pack", SandboxManager, Custodian, 16<<20)

@@ -239,7 +239,7 @@ func TestOnlyItsOwnTokenReadsASandboxsSlots(t *testing.T) {
 	want(http.StatusNotFound, "mine/other"+refs, token)
 	want(http.StatusForbidden, "mine/app/info/refs?service=git-receive-pack", token)
 	r.git.SetToken("one that the manager lacks")
-	want(http.StatusBadGateway, "mine/app"+refs, token)
+	want(http.StatusFailedDependency, "mine/app"+refs, token)
 	want(http.StatusOK, "mine/app"+refs+"&stale=ok", token)
 	check(t, r.Delete(t.Context(), "mine"))
 	want(http.StatusGone, "mine/app"+refs, token)

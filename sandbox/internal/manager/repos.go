@@ -67,7 +67,7 @@ func (m *manager) advertise(w http.ResponseWriter, r *http.Request, slot api.Rep
 		refresh = m.fillCache
 	}
 	if err := refresh(r.Context(), slot); err != nil {
-		return badGateway(w, r, err)
+		return remoteFailed(w, r, err)
 	}
 	return m.cache.Advertise(w, r, identityOf(slot))
 }
@@ -76,18 +76,19 @@ func (m *manager) upload(w http.ResponseWriter, r *http.Request, slot api.Repo) 
 	// Where each replica has its own cache, another may have given the advertisement.
 	if !m.cache.Has(r.Context(), identityOf(slot), "") {
 		if err := m.refresh(r.Context(), slot); err != nil {
-			return badGateway(w, r, err)
+			return remoteFailed(w, r, err)
 		}
 	}
 	return m.cache.Upload(w, r, identityOf(slot))
 }
 
-// badGateway answers in plain text, which is what git shows to whoever ran it.
-func badGateway(w http.ResponseWriter, r *http.Request, err error) error {
+// remoteFailed answers in plain text, which is what git shows to whoever ran it. No outage of ours has this
+// status, so sandboxd knows not to wait.
+func remoteFailed(w http.ResponseWriter, r *http.Request, err error) error {
 	if r.Context().Err() != nil {
 		return err
 	}
 	slog.WarnContext(r.Context(), "a Sandbox's fetch failed", "error", err)
-	http.Error(w, err.Error(), http.StatusBadGateway)
+	http.Error(w, err.Error(), http.StatusFailedDependency)
 	return nil
 }

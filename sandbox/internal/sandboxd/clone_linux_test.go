@@ -20,12 +20,14 @@ import (
 type remote struct {
 	*testing.T
 	dir, address string
-	// down is the remote itself, and starting the Custodian, for one request.
-	down, starting atomic.Bool
+	// down and hanging are the remote itself.
+	down, hanging atomic.Bool
+	// outages take the Custodian's place, each for one request.
+	outages chan http.HandlerFunc
 }
 
 func newRemote(t *testing.T) *remote {
-	r := &remote{T: t, dir: t.TempDir()}
+	r := &remote{T: t, dir: t.TempDir(), outages: make(chan http.HandlerFunc, 8)}
 	r.sh(`git init -q --bare -b main app; git init -q -b main own; cd own; git remote add origin ../app
 		echo one > f; echo '*.o' > .gitignore; git add .; git commit -qm one; git tag v1; git branch theirs
 		echo two > f; git commit -qam two; git push -q origin main theirs v1`)
@@ -34,15 +36,34 @@ func newRemote(t *testing.T) *remote {
 		Env: []string{"GIT_PROJECT_ROOT=" + r.dir, "GIT_HTTP_EXPORT_ALL=1"},
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if r.starting.Swap(false) || r.down.Load() && request.Header.Get("Jr2-Stale") != "ok" {
-			w.WriteHeader(http.StatusBadGateway)
-			return
+		switch fresh := request.Header.Get("Jr2-Stale") != "ok"; {
+		case len(r.outages) > 0:
+			(<-r.outages)(w, request)
+		case fresh && r.down.Load():
+			w.WriteHeader(http.StatusFailedDependency)
+		case fresh && r.hanging.Load():
+			<-request.Context().Done()
+		default:
+			backend.ServeHTTP(w, request)
 		}
-		backend.ServeHTTP(w, request)
 	}))
 	t.Cleanup(server.Close)
 	r.address = server.Listener.Addr().String()
 	return r
+}
+
+func noManager(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }
+
+// killed dies when it has sent so much of its answer.
+func killed(sent string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if sent != "" {
+			w.Header().Set("Content-Type", "application/x-git-upload-pack-advertisement")
+			_, _ = w.Write([]byte(sent))
+			w.(http.Flusher).Flush()
+		}
+		panic(http.ErrAbortHandler)
+	}
 }
 
 func (r *remote) sh(script string) string {
@@ -107,7 +128,7 @@ func TestAttach(t *testing.T) {
 func TestAttachOutlastsAnOutageAndARestart(t *testing.T) {
 	t.Parallel()
 	r := newRemote(t)
-	r.starting.Store(true)
+	r.outages <- noManager
 	b := r.box("")
 	b.sh("mkdir -p app/.attaching/.git; touch app/.attaching/half")
 	like(t, b.attach(), "{true }")
@@ -191,6 +212,33 @@ func TestARefusedCutChangesNothing(t *testing.T) {
 	r.down.Store(true)
 	like(t, b.cut(cut{Path: "/work/app/x", Branch: "b"}), "map[outcome:refused reason:the fetch failed…")
 	like(t, b.cut(cut{Path: "/work/app/x", Branch: "theirs"}), "…found:remote …stale:true]")
+}
+
+func TestACutWaitsOutAnOutageOfOurs(t *testing.T) {
+	t.Parallel()
+	r := newRemote(t)
+	b := r.attached()
+	r.sh("cd own; git commit -q --allow-empty -m three; git push -q origin main")
+	for _, outage := range []http.HandlerFunc{noManager, killed(""), killed("000eversion 2\n")} {
+		r.outages <- outage
+	}
+	like(t, b.cut(cut{Path: "/work/app/task", Branch: "task"}), "map[branch:task found:none head:"+r.sha("main")+" outcome:ready path:/work/app/task slot:app]")
+}
+
+func TestARemoteThatHangsLeavesTimeForTheCache(t *testing.T) {
+	t.Parallel()
+	r := newRemote(t)
+	b := r.attached()
+	r.sh("git -C app branch cached main")
+	r.hanging.Store(true)
+	// A loaded machine needs a longer timeout.
+	var got object
+	for timeout := int64(2000); got["outcome"] != "ready" && timeout <= 32_000; timeout *= 4 {
+		start := b.newStart(api.KindWorktree, cut{Path: "/work/app/task", Branch: "cached"})
+		start.Timeout = timeout
+		got = b.settle(start)
+	}
+	like(t, got, "… outcome:ready …stale:true]")
 }
 
 func TestACutThatStoppedHalfWayIsMadeAgain(t *testing.T) {

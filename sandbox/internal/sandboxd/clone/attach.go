@@ -16,15 +16,11 @@ const (
 	// draftFolder is a clone that is not whole yet. No Worktree can have its name.
 	draftFolder = ".attaching"
 	attachLimit = 30 * time.Minute
-	// longestPause ends the tries of a clone through a Custodian that does not answer, after about half a minute.
-	longestPause = 16 * time.Second
+	// attachPatience ends the tries of a clone through a Custodian that does not answer.
+	attachPatience = time.Minute
 )
 
-var (
-	commitLike = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
-	// outage matches git's words for a Custodian or a cache that may yet come up.
-	outage = regexp.MustCompile(`Failed to connect|error: 50[234]|RPC failed|Empty reply|Connection re`)
-)
+var commitLike = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 
 // Attach serves [api.AttachRepos].
 func (all *Clones) Attach(ctx context.Context, _ api.Attach) (api.Attached, error) {
@@ -44,9 +40,10 @@ func (all *Clones) attach() {
 	defer cancel()
 	for _, c := range all.slots {
 		err := c.attach(ctx)
-		for pause := time.Second / 4; err != nil && outage.MatchString(err.Error()) && pause <= longestPause; pause *= 2 {
-			time.Sleep(pause)
-			err = c.attach(ctx)
+		if isOutage(err) { // A long clone has not used up the patience.
+			patience, end := context.WithTimeout(ctx, attachPatience)
+			err = outlast(patience, func() error { return c.attach(ctx) })
+			end()
 		}
 		if err != nil {
 			all.problem = fmt.Sprintf("the Repo Slot %q cannot be cloned: %v", c.Slot, err)

@@ -22,8 +22,6 @@ import (
 const (
 	// defaultFolder is a slot's clone, which stays on the base.
 	defaultFolder = "default"
-	// staleHeader has the Custodian answer from the cache even if the remote is down.
-	staleHeader = "http.extraHeader=Jr2-Stale: ok"
 	// maxGitOutput bounds what is read of one git command.
 	maxGitOutput = 4 << 20
 )
@@ -160,23 +158,6 @@ func (c *clone) commit(ctx context.Context, revisions ...string) (string, error)
 		}
 	}
 	return "", nil
-}
-
-// fetch reports whether the clone now has what the remote has. If not, it has what the cache has.
-func (c *clone) fetch(ctx context.Context) (fresh bool) {
-	// A remote that hangs must leave time for the rest.
-	if deadline, ok := ctx.Deadline(); ok {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
-		defer cancel()
-	}
-	// By URL, since the Agent may have changed what origin means.
-	args := []string{"fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head", c.origin, "+refs/heads/*:refs/remotes/origin/*"}
-	if _, err := c.git(ctx, args...); err == nil {
-		return true
-	}
-	_, _ = c.git(ctx, append([]string{"-c", staleHeader}, args...)...) // It is stale either way.
-	return false
 }
 
 // bounded keeps output whole, or says that it could not.

@@ -26,7 +26,7 @@ func newGC() *cobra.Command {
 		if bare, _ := strconv.ParseInt(repoTTL, 10, 64); err != nil || bare != 0 {
 			return usagef("--repo-ttl takes a duration with its unit, such as 12h or 7d")
 		}
-		sweep.RepoTTLMs = ttl.Milliseconds()
+		sweep.RepoTTLMs = max(ttl.Milliseconds(), 1) // To the Instance, 0 means its default.
 		if err := r.connect(); err != nil {
 			return err
 		}

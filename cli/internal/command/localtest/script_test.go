@@ -35,12 +35,12 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			env.Values[worldKey{}] = &world{t: t}
+			env.Values[worldKey{}] = &world{t: t, script: env.T()}
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"dev": startDev, "halt": stopDev, "crash": crash, "await": await, "target": startTarget, "stores": startStores,
-			"expand": expand, "capture": capture, "environments": startEnvironments,
+			"expand": expand, "capture": capture, "environments": startEnvironments, "unconfined": skipUnconfined,
 		},
 	})
 }
@@ -49,15 +49,16 @@ type worldKey struct{}
 
 // world is what one script has running.
 type world struct {
-	t   *testing.T
-	dev *local.Process
+	t      *testing.T
+	script testscript.T
+	dev    *local.Process
 }
 
 // linkServices puts the services of $JR2_BIN, or else of bin, in the folder that testscript made for this test's jr2.
 var linkServices = sync.OnceValue(func() error {
 	jr2, err := exec.LookPath("jr2")
 	bin, binErr := filepath.Abs(cmp.Or(os.Getenv("JR2_BIN"), "../../../../bin"))
-	for _, service := range api.Services {
+	for _, service := range slices.Concat(api.Services, api.SandboxPrograms) {
 		err = errors.Join(err, os.Symlink(filepath.Join(bin, string(service)), filepath.Join(filepath.Dir(jr2), string(service))))
 	}
 	return errors.Join(err, binErr)
@@ -140,6 +141,13 @@ func crash(ts *testscript.TestScript, _ bool, names []string) {
 func await(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile(args[0])
 	eventually(ts, args[0], func() bool { return ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) })
+}
+
+// skipUnconfined skips the rest of a script if the last command's output is a run that this kernel could give no Sandbox.
+func skipUnconfined(ts *testscript.TestScript, _ bool, _ []string) {
+	if reason := regexp.MustCompile(`this machine cannot confine[^"]*`).FindString(ts.ReadFile("stdout")); reason != "" {
+		ts.Value(worldKey{}).(*world).script.Skip(reason)
+	}
 }
 
 // expand copies a file, and fills in the script's variables.

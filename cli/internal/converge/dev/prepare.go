@@ -138,7 +138,7 @@ func (s *system) prepareStore(name, own string, prepare func(string, *local.Port
 // prepareService prepares replica n of a service, and tells front where Envoy reaches it.
 func (s *system) prepareService(service api.Service, n int, env map[string]string, front *frontSettings) (*child, error) {
 	program, err := besideSelf(string(service))
-	if err != nil && service != api.SandboxManager { // Only a Workspace needs that one.
+	if err != nil {
 		return nil, fmt.Errorf("%w: run `make build` or `make install` again", err)
 	}
 	addresses := map[string]string{}
@@ -212,15 +212,14 @@ func Home() (string, error) {
 	return filepath.Dir(self), nil
 }
 
-// besideSelf gives the path of one of jr2's programs, even with the error that it is not there.
 func besideSelf(name string) (string, error) {
 	home, err := Home()
 	if err != nil {
 		return "", err
 	}
-	program := filepath.Join(home, name)
-	if _, err := exec.LookPath(program); err != nil {
-		return program, fmt.Errorf("%s is not beside jr2 in %s", name, home)
+	program, err := exec.LookPath(filepath.Join(home, name))
+	if err != nil {
+		return "", fmt.Errorf("%s is not beside jr2 in %s", name, home)
 	}
 	return program, nil
 }

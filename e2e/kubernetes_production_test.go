@@ -61,7 +61,9 @@ func TestProductionOnKubernetesByGitOps(t *testing.T) {
 	check(t, w.Write("k8s/common/kustomization.yaml", "\ufeff"+strings.ReplaceAll(quickRollouts, "\n", "\r\n")))
 	check(t, w.Write("k8s/production/kustomization.yaml", productionPatches))
 	w.aim(system.NewTarget())
-	for _, part := range []func(){p.applyAndPublish, p.renewTheCertificate, p.sandboxes, p.policiesMatchTheTraces, p.workspacesGo, p.envoyDrains} {
+	for _, part := range []func(){
+		p.applyAndPublish, p.renewTheCertificate, p.aQuotaHoldsASandboxBack, p.policiesMatchTheTraces, p.sandboxes, p.workspacesGo, p.envoyDrains,
+	} {
 		if part(); t.Failed() {
 			return
 		}
@@ -99,7 +101,6 @@ func (p production) applyAndPublish() {
 	contains(t, p.converge("publish"), "build images/default with docker", "invoice (production) is ready at https://jr2.example.com", "has no load balancer yet")
 	equal(t, "who holds the model's key", p.holders(modelKey), []string{"jr2-harness"})
 	equal(t, "who holds the vault's token", p.holders("the-vault's-token"), []string{"from-the-vault", "jr2-effector"})
-	p.awaitPods("runhost", 2) // The autoscaler's doing.
 	contains(t, p.jr2Fails(1, "down", "--yes"), "remove them with the tool that did")
 
 	p.Environment = ""
@@ -138,6 +139,7 @@ func (p production) renewTheCertificate() {
 }
 
 func (p production) envoyDrains() {
+	p.awaitPods("runhost", 2) // The autoscaler's doing, which is slow and so checked last.
 	t, envoy := p.t, p.pod("envoy")
 	internal := system.Client{URL: "http://" + envoy.Status.PodIP + ":8081"}
 	contains(t, p.do(internal, http.MethodGet, "/metrics", "").Body, "envoy_http_downstream_rq_xx")

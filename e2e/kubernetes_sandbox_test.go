@@ -35,11 +35,12 @@ func (k kubeWorld) addWorkspaces() *gittest.Repo {
 	check(t, k.Write("workflows/misnamed.yaml", strings.Replace(read(t, k.Path("workflows/idle.yaml")), "buildpack-deps", "mistyped", 1)))
 	check(t, k.Write("git-host.pem", host.CA))
 	k.add("jr2.yaml", "caBundle: git-host.pem\ngit: { credentials: [{ match: \"*\", token: GIT_TOKEN, push: { token: GIT_TOKEN } }] }\n")
+	k.add("jr2.yaml", "sandbox: { lease: 30s }\n") // A parked run hears of a loss within a sixth of it.
 	k.Env["GIT_TOKEN"] = gitToken
 
 	check(t, k.Write("tools/docker", scriptedDocker))
 	check(t, os.Chmod(k.Path("tools/docker"), 0o700))
-	k.Env["PATH"] = k.Path("tools") + ":" + os.Getenv("PATH")
+	k.Env["PATH"] = k.Path("tools") + ":" + k.Env["PATH"]
 	return repo
 }
 
@@ -79,14 +80,17 @@ func (k kubeWorld) podNamed(name string) corev1.Pod {
 	return decode[corev1.Pod](k.t, k.kubectl("get", "pod", name, "-o", "json"))
 }
 
-// sandboxes has each part build on those before it, since the node has room for one Sandbox.
-func (p production) sandboxes() {
-	t := p.t
+// aQuotaHoldsASandboxBack leaves that Sandbox to start while other parts run.
+func (p production) aQuotaHoldsASandboxBack() {
 	p.kubectl("create", "quota", "disks", "--hard", "requests.ephemeral-storage=1Gi")
 	p.await(func() error { return lacks(p.kubectl("get", "quota", "-o", "yaml"), "used:") })
-	coding := p.start(p.operator, "coding", "{}")
-	p.awaitSandbox(coding, api.SandboxPlacing, "exceeded quota: disks")
+	p.awaitSandbox(p.start(p.operator, "coding", "{}"), api.SandboxPlacing, "exceeded quota: disks")
 	p.kubectl("delete", "quota", "disks")
+}
+
+// sandboxes has each part build on those before it, since the node has room for one Sandbox.
+func (p production) sandboxes() {
+	t, coding := p.t, p.allRuns("coding")[0].RunID
 	pod := p.podNamed(p.awaitSandbox(coding, api.SandboxReady, ""))
 
 	evicted := p.start(p.operator, "idle", "{}")
@@ -150,7 +154,7 @@ func (p production) workOutlivesARestart(run string, pod corev1.Pod) {
 		}
 		return lacks(result.Stdout, "mended")
 	})
-	p.answer(p.operator, run, "review", "approve")
+	p.answer(p.operator, run, "body.review", "approve")
 	p.done(run)
 	equal(t, "what was pushed", p.repo.Git("show", "mend:README"), "mended")
 }

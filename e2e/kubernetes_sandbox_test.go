@@ -94,10 +94,13 @@ func (p production) sandboxes() {
 	pod := p.podNamed(p.awaitSandbox(coding, api.SandboxReady, ""))
 
 	evicted := p.start(p.operator, "idle", "{}")
-	p.awaitSandbox(evicted, api.SandboxPlacing, cluster.NoRoom)
 	p.sandboxHasNoRights(pod)
 	p.policiesEncloseSandboxes(pod)
 	p.workOutlivesARestart(coding, pod)
+	p.awaitSandbox(evicted, api.SandboxPlacing, cluster.NoRoom)
+	p.answer(p.operator, coding, "body.review", "approve")
+	p.done(coding)
+	equal(t, "what was pushed", p.repo.Git("show", "mend:README"), "mended")
 
 	name := p.awaitSandbox(evicted, api.SandboxReady, "")
 	check(t, p.Write("eviction.json", `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+name+`"}}`))
@@ -154,9 +157,6 @@ func (p production) workOutlivesARestart(run string, pod corev1.Pod) {
 		}
 		return lacks(result.Stdout, "mended")
 	})
-	p.answer(p.operator, run, "body.review", "approve")
-	p.done(run)
-	equal(t, "what was pushed", p.repo.Git("show", "mend:README"), "mended")
 }
 
 // leasesEnd moves the annotation, since a lease short enough to wait for would also end on a busy machine.

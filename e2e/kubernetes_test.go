@@ -185,7 +185,8 @@ images: [{ name: `+cluster.Registry+`/mcpbroker, newName: registry.test/mistyped
 func (k trial) downKeepsTheData() {
 	t, token := k.t, k.operator.Token
 	waiting := k.start(k.operator, "release", strings.Replace(k.release.input, "storefront", "other", 1))
-	k.awaitSandbox(k.start(k.operator, "idle", "{}"), api.SandboxPlacing, cluster.NoRoom)
+	k.start(k.operator, "idle", "{}")
+	k.await(func() error { return lacks(k.kubectl("get", "secrets", "-o", "name"), "secret/sandbox-") })
 	contains(t, k.jr2Fails(1, "down"), "It deletes every Sandbox (there are 1)", "It keeps the volume jr2-postgres", "give --yes")
 	k.converge("down")
 	k.awaitGone("secrets")

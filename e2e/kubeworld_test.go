@@ -21,12 +21,15 @@ var commonCluster struct {
 	*cluster.Cluster
 }
 
-// quickRollouts is the Instance's own patch. The node's names spread faster than DNS does.
+// quickRollouts is the Instance's own patch. The node's names spread faster than DNS does, and no test
+// sends a request to a service that drains, but for the effector.
 const quickRollouts = `apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
   - target: { kind: Deployment }
     patch: "- {op: add, path: /spec/minReadySeconds, value: 0}"
+  - target: { kind: Deployment, labelSelector: "app.kubernetes.io/name in (harness, mcpbroker, authn, hookdoor, runhost, console-api, sandbox-manager)" }
+    patch: "- {op: add, path: /spec/template/spec/containers/0/command/-, value: --drain-delay=0}"
 `
 
 // kubeWorld is a world whose verbs reach the cluster.

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -106,6 +107,15 @@ func (n *node) find(namespace, name string) (found *pod) {
 		}
 	}
 	return found
+}
+
+// places reports whether DNS has a pod of each of these parts.
+func (n *node) places(namespace string, parts ...string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return !slices.ContainsFunc(parts, func(part string) bool {
+		return !slices.ContainsFunc(n.pods, func(p *pod) bool { return p.Namespace == namespace && p.Labels[nameLabel] == part && p.placed.Load() })
+	})
 }
 
 // etc names the folder that a namespace's pods see as /etc.

@@ -18,6 +18,7 @@ import (
 )
 
 const (
+	nameLabel  = "app.kubernetes.io/name"
 	pollPeriod = 100 * time.Millisecond
 	// syncPeriod is how late a kubelet may be with a Secret's change, if its pod does not change too.
 	syncPeriod = time.Minute
@@ -93,6 +94,10 @@ func (p *pod) live(ctx context.Context) {
 	}
 	binding := corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: p.Name}, Target: corev1.ObjectReference{Name: nodeName}}
 	_ = p.node.do(ctx, http.MethodPost, p.api("pods", p.Name+"/binding"), binding, nil)
+	// Envoy reads /etc/hosts only once a minute, so it starts after the services that it calls.
+	for p.Labels[nameLabel] == "envoy" && p.wanted.Err() == nil && !p.node.places(p.Namespace, "authn", "runhost", "hookdoor", "console-api") {
+		p.pause(pollPeriod)
+	}
 	for _, c := range p.inits {
 		c.live(ctx, true)
 	}

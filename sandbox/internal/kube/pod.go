@@ -79,7 +79,8 @@ func newPod(launch provider.Launch, where config.Pods) (*corev1.Pod, error) {
 		Spec: corev1.PodSpec{
 			SchedulingGates:    []corev1.PodSchedulingGate{{Name: secretGate}},
 			ServiceAccountName: "jr2-sandbox", AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
-			ShareProcessNamespace: new(false), TerminationGracePeriodSeconds: new(int64(3)),
+			// sandboxd takes no signal, since Workspace code could send it one, and so all of the grace is waited out.
+			TerminationGracePeriodSeconds: new(int64(1)), ShareProcessNamespace: new(false),
 			NodeSelector: where.NodeSelector, PriorityClassName: where.PriorityClassName,
 			SecurityContext: &corev1.PodSecurityContext{
 				RunAsNonRoot: new(true), RunAsUser: new(int64(nobody)), RunAsGroup: new(int64(nobody)), FSGroup: new(int64(nobody)),

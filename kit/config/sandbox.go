@@ -158,9 +158,10 @@ type Sandbox struct {
 	StandIns map[string]string `json:"standIns,omitempty"`
 	// CA is PEM: the certificate under which the Custodian answers for a bound host.
 	CA string `json:"ca,omitempty"`
+	// Size bounds the commands of sandboxd and of the Sandbox Effector.
+	Size api.Size `json:"size,omitzero"`
 
 	// These are sandboxd's. CABundle is the Instance's.
-	Size     api.Size               `json:"size,omitzero"`
 	Servers  map[string]StdioServer `json:"servers,omitempty"`
 	CABundle string                 `json:"caBundle,omitempty"`
 

@@ -124,3 +124,23 @@ func TestSandboxEffectorReadsTheWorkAndAloneHasItsSecrets(t *testing.T) {
 		servicetest.Eventually(t, "the command gets the new secret", func() bool { return strings.Contains(deploy(), fmt.Sprint("mended ", len(w.deploy))) })
 	})
 }
+
+func TestACredentialedCommandKeepsToTheSandboxsSize(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, os.Geteuid())
+	small := w.settings.Workspaces["full"]
+	small.Size.MemoryBytes, small.Size.DiskBytes = 32<<20, 4<<20
+	w.settings.Workspaces["full"] = small
+	w.start(0)
+	s := w.ready("mine", w.spec("full"))
+	s.want("git -C /work/app/default worktree add -q -b task ../task", "")
+	for script, reason := range map[string]string{
+		"for i in {1..6}; do head -c 1000000 /dev/urandom >$i; done; sleep 1000": "disk limit of 4 MiB",
+		"(head -c 64000000 /dev/zero; sleep 1000) | tail":                        "memory limit of 32 MiB",
+	} {
+		request := api.CommandRequest{Worktree: "/work/app/task", Env: map[string]api.EnvValue{"KEY": {Secret: "deploy"}}, Argv: []string{"bash", "-c", script}}
+		if output := s.effect(api.KindCommand, request, ""); !strings.Contains(output, `"killed"`) || !strings.Contains(output, reason) {
+			t.Errorf("%s gave %s", script, output)
+		}
+	}
+}

@@ -70,7 +70,7 @@ func (s *settings) launch(name string, spec api.SandboxSpec) (provider.Launch, e
 		Name: name, Repos: spec.Repos, StandIns: standIns, CA: ca, CAKey: caKey, FetchToken: s.fetchToken(name), Own: s.Own,
 	}
 	if workspace.Effector {
-		l.Effector = config.Sandbox{Name: name, Repos: spec.Repos, Keys: s.files.SandboxKeys(api.SandboxEffector, name), CA: ca}
+		l.Effector = config.Sandbox{Name: name, Repos: spec.Repos, Keys: s.files.SandboxKeys(api.SandboxEffector, name), Size: workspace.Size}
 	}
 	if workspace.User != "" {
 		l.User = config.Sandbox{

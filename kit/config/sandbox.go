@@ -127,12 +127,29 @@ type GitPerson struct {
 func (all GitCredentials) For(identity string) (best GitCredential, found bool) {
 	longest := -1
 	for _, entry := range all {
-		prefix := strings.TrimSuffix(strings.TrimSuffix(entry.Match, "*"), "/")
+		prefix := entry.prefix()
 		if matches := prefix == "" || strings.HasPrefix(identity+"/", prefix+"/"); matches && len(prefix) > longest {
 			best, longest = entry, len(prefix)
 		}
 	}
 	return best, longest >= 0
+}
+
+func (c GitCredential) prefix() string {
+	return strings.TrimSuffix(strings.TrimSuffix(c.Match, "*"), "/")
+}
+
+// CheckPerRun says why a run may not name this repository. Whoever starts the run chooses its host,
+// so a token or a key goes there only if its entry names that host.
+func (all GitCredentials) CheckPerRun(identity string) error {
+	switch entry, found := all.For(identity); {
+	case !found:
+		return fmt.Errorf("a run may name only a repository that an entry of git.credentials matches, and none matches %s", identity)
+	case entry.prefix() == "" && entry.Token+entry.SSHKey != "":
+		return fmt.Errorf(`the run names %s, and the credential of match: "*" does not go to a host that a run chooses: `+
+			"in git.credentials, write a match that names the host", identity)
+	}
+	return nil
 }
 
 // SandboxVariable holds a [Sandbox] as JSON, in the environment of each of a Sandbox's programs.
@@ -170,6 +187,8 @@ type Sandbox struct {
 	FetchToken string   `json:"fetchToken,omitempty"`
 	Own        []string `json:"own,omitempty"`
 
+	// PerRun tells the Sandbox Effector the slots whose URL the run has named.
+	PerRun []string `json:"perRun,omitempty"`
 	// CustodianSocket is set for a local Sandbox Effector, which shares the host's network. A command
 	// then gets a network of its own, in which CustodianAddress leads to this Unix socket.
 	CustodianSocket string `json:"custodianSocket,omitempty"`

@@ -59,3 +59,8 @@ func (f *Fence) GitCredential(identity string) GitCredential {
 		CABundle: f.sandbox.CABundle,
 	}
 }
+
+// CheckPerRun says why nothing may be pushed to a repository that a run has named.
+func (f *Fence) CheckPerRun(identity string) error {
+	return f.sandbox.Credentials.CheckPerRun(identity)
+}

@@ -78,7 +78,7 @@ func (p *push) prepare(f *fence.Fence, start api.EffectStart) error {
 	if err := p.check(); err != nil {
 		return err
 	}
-	if p.remote, err = newRemote(f, repo.URL); err != nil {
+	if p.remote, err = newRemote(f, repo.URL, slices.Contains(p.place.Sandbox.PerRun, repo.Slot)); err != nil {
 		return err
 	}
 	if p.Sign && p.remote.SignSSHKey.Reveal() == "" && p.remote.SignGPGKey.Reveal() == "" {

@@ -30,12 +30,15 @@ type remote struct {
 	fence.GitCredential
 }
 
-func newRemote(f *fence.Fence, address string) (remote, error) {
+func newRemote(f *fence.Fence, address string, perRun bool) (remote, error) {
 	u, err := config.RepoURL(address)
 	if err != nil {
 		return remote{}, err
 	}
 	identity := config.RepoIdentity(u)
+	if err := f.CheckPerRun(identity); perRun && err != nil {
+		return remote{}, err
+	}
 	r := remote{address, u, f.GitCredential(identity)}
 	switch {
 	case u.Scheme == "http" && !secret.IsLoopback(u.Hostname()):

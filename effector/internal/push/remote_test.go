@@ -50,6 +50,16 @@ func TestWhatTheRemoteRefusesIsRejectedAndScrubbed(t *testing.T) {
 	w.log("%s", "")
 }
 
+func TestATokenForAnyHostDoesNotGoToARunsURL(t *testing.T) {
+	w := newWorld(t)
+	w.Sandbox.PerRun = []string{"app"}
+	w.front(func(http.ResponseWriter, *http.Request) { t.Error("the remote was asked") })
+	w.push(w.Base, with{}, out{"outcome": "rejected", "stage": "start", "reason": "write a match that names the host"})
+	w.Front.Store(nil)
+	w.Settings.Credentials[0].Match = strings.TrimSuffix(strings.TrimPrefix(w.Sandbox.Repos[0].URL, "http://"), "/app.git")
+	w.push(w.Base, with{}, out{"outcome": "pushed"})
+}
+
 func TestARedirectIsNotFollowed(t *testing.T) {
 	w := newWorld(t)
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))

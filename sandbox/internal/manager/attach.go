@@ -63,7 +63,7 @@ func (m *manager) provision(ctx context.Context, a *attachment, sandbox provider
 	defer span.End()
 	ctx = service.WithRun(ctx, sandbox.Spec.Run)
 
-	problem := m.fillCaches(ctx, sandbox.Spec.Repos)
+	problem := m.fillCaches(ctx, slotsOf(sandbox.Spec))
 	if problem == nil {
 		a.fetching.Store(nil)
 		problem = m.cloneSlots(ctx, sandbox.Name)
@@ -87,7 +87,7 @@ func (m *manager) provision(ctx context.Context, a *attachment, sandbox provider
 	}
 }
 
-func (m *manager) fillCaches(ctx context.Context, slots []api.Repo) error {
+func (m *manager) fillCaches(ctx context.Context, slots []repoSlot) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, slot := range slots {
 		group.Go(func() error {
@@ -101,8 +101,8 @@ func (m *manager) fillCaches(ctx context.Context, slots []api.Repo) error {
 }
 
 // fillCache brings a slot's cache up to date. Only one that lacks the base has to wait for the remote.
-func (m *manager) fillCache(ctx context.Context, slot api.Repo) error {
-	identity := identityOf(slot)
+func (m *manager) fillCache(ctx context.Context, slot repoSlot) error {
+	identity := identityOf(slot.Repo)
 	if !m.cache.Has(ctx, identity, slot.Ref) {
 		return m.refresh(ctx, slot)
 	}
@@ -114,8 +114,8 @@ func (m *manager) fillCache(ctx context.Context, slot api.Repo) error {
 	return nil
 }
 
-func (m *manager) refresh(ctx context.Context, slot api.Repo) error {
-	remote, err := m.settings.Get().remote(slot.URL)
+func (m *manager) refresh(ctx context.Context, slot repoSlot) error {
+	remote, err := m.settings.Get().remote(slot)
 	if err != nil {
 		return err
 	}

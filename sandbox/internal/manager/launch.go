@@ -71,6 +71,11 @@ func (s *settings) launch(name string, spec api.SandboxSpec) (provider.Launch, e
 	}
 	if workspace.Effector {
 		l.Effector = config.Sandbox{Name: name, Repos: spec.Repos, Keys: s.files.SandboxKeys(api.SandboxEffector, name), Size: workspace.Size}
+		for _, slot := range slotsOf(spec) {
+			if s.isPerRun(slot) {
+				l.Effector.PerRun = append(l.Effector.PerRun, slot.Slot)
+			}
+		}
 	}
 	if workspace.User != "" {
 		l.User = config.Sandbox{

@@ -49,10 +49,6 @@ type settings struct {
 
 func (s *settings) lease() time.Duration { return time.Duration(s.LeaseMs) * time.Millisecond }
 
-func (s *settings) remote(url string) (repo.Remote, error) {
-	return repo.NewRemote(url, &s.SandboxManager, s.files)
-}
-
 func load(files config.Files) (*settings, error) {
 	s := &settings{files: files}
 	if err := files.Decode(config.SettingsFile, &s.SandboxManager); err != nil {

@@ -19,7 +19,7 @@ import (
 const maxReaders = 16
 
 // admit lets a Sandbox's Custodian, and nobody else, read that Sandbox's own slots while it lives.
-func (m *manager) admit(serve func(http.ResponseWriter, *http.Request, api.Repo) error) func(http.ResponseWriter, *http.Request) error {
+func (m *manager) admit(serve func(http.ResponseWriter, *http.Request, repoSlot) error) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		name, slot := mux.Vars(r)["sandbox"], mux.Vars(r)["slot"]
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -43,7 +43,7 @@ func (m *manager) admit(serve func(http.ResponseWriter, *http.Request, api.Repo)
 		}
 		ctx, cancel := m.untilClosing(r.Context(), repo.FetchTimeout)
 		defer cancel()
-		return serve(w, r.WithContext(ctx), sandbox.Spec.Repos[i])
+		return serve(w, r.WithContext(ctx), slotsOf(sandbox.Spec)[i])
 	}
 }
 
@@ -57,7 +57,7 @@ func (m *manager) countReaders(slot string, change int) int {
 	return m.reading[slot]
 }
 
-func (m *manager) advertise(w http.ResponseWriter, r *http.Request, slot api.Repo) error {
+func (m *manager) advertise(w http.ResponseWriter, r *http.Request, slot repoSlot) error {
 	query := r.URL.Query()
 	if query.Get("service") != "git-upload-pack" {
 		return api.Errorf(http.StatusForbidden, "a Sandbox can only fetch: its Machine pushes, with a push Effect")
@@ -69,17 +69,17 @@ func (m *manager) advertise(w http.ResponseWriter, r *http.Request, slot api.Rep
 	if err := refresh(r.Context(), slot); err != nil {
 		return remoteFailed(w, r, err)
 	}
-	return m.cache.Advertise(w, r, identityOf(slot))
+	return m.cache.Advertise(w, r, identityOf(slot.Repo))
 }
 
-func (m *manager) upload(w http.ResponseWriter, r *http.Request, slot api.Repo) error {
+func (m *manager) upload(w http.ResponseWriter, r *http.Request, slot repoSlot) error {
 	// Where each replica has its own cache, another may have given the advertisement.
-	if !m.cache.Has(r.Context(), identityOf(slot), "") {
+	if !m.cache.Has(r.Context(), identityOf(slot.Repo), "") {
 		if err := m.refresh(r.Context(), slot); err != nil {
 			return remoteFailed(w, r, err)
 		}
 	}
-	return m.cache.Upload(w, r, identityOf(slot))
+	return m.cache.Upload(w, r, identityOf(slot.Repo))
 }
 
 // remoteFailed answers in plain text, which is what git shows to whoever ran it. No outage of ours has this

@@ -12,6 +12,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
+	"jr2.local/sandbox/internal/repo"
 )
 
 const (
@@ -34,32 +35,54 @@ func (s *settings) check(spec api.SandboxSpec) error {
 	if slots := slices.Sorted(maps.Keys(workspace.Repos)); !slices.Equal(slots, slices.Sorted(slices.Values(asked))) {
 		return fmt.Errorf("the run's Repo Slots are not those of its Workspace, %q", slots)
 	}
-	for _, repo := range spec.Repos {
-		if err := s.checkRepo(repo, workspace.Repos[repo.Slot]); err != nil {
-			return fmt.Errorf("Repo Slot %q: %w", repo.Slot, err) //nolint:staticcheck // The capitals are the name's own.
+	for _, slot := range slotsOf(spec) {
+		if err := s.checkSlot(slot, workspace.Repos[slot.Slot]); err != nil {
+			return fmt.Errorf("Repo Slot %q: %w", slot.Slot, err) //nolint:staticcheck // The capitals are the name's own.
 		}
 	}
 	return nil
 }
 
-func (s *settings) checkRepo(repo api.Repo, bound string) error {
+func (s *settings) checkSlot(slot repoSlot, bound string) error {
 	switch {
-	case bound != "" && repo.URL != bound:
+	case bound != "" && slot.URL != bound:
 		return errors.New("the url is not the one that the Workspace binds")
-	case len(repo.URL) > maxURL:
+	case len(slot.URL) > maxURL:
 		return fmt.Errorf("the url is longer than %d bytes", maxURL)
-	case repo.Ref != "" && !isRef(repo.Ref):
-		return fmt.Errorf("the ref %.100q is not the name of a branch, a tag or a commit, of at most %d bytes", repo.Ref, maxRef)
+	case slot.Ref != "" && !isRef(slot.Ref):
+		return fmt.Errorf("the ref %.100q is not the name of a branch, a tag or a commit, of at most %d bytes", slot.Ref, maxRef)
 	}
-	u, err := config.RepoURL(repo.URL)
-	if err != nil {
-		return err
-	}
-	if _, matched := s.Credentials.For(config.RepoIdentity(u)); bound == "" && !matched {
-		return fmt.Errorf("a run may name only a repository that an entry of git.credentials matches, and none matches %s", config.RepoIdentity(u))
-	}
-	_, err = s.remote(repo.URL)
+	_, err := s.remote(slot)
 	return err
+}
+
+// repoSlot is a Repo Slot of one Sandbox, with the key of its Workspace.
+type repoSlot struct {
+	api.Repo
+	workspace string
+}
+
+func slotsOf(spec api.SandboxSpec) (slots []repoSlot) {
+	for _, binding := range spec.Repos {
+		slots = append(slots, repoSlot{binding, spec.Workspace})
+	}
+	return slots
+}
+
+func (s *settings) isPerRun(slot repoSlot) bool {
+	return s.Workspaces[slot.workspace].Repos[slot.Slot] == ""
+}
+
+// remote is asked before each fetch, since git.credentials can change while a Sandbox lives.
+func (s *settings) remote(slot repoSlot) (repo.Remote, error) {
+	u, err := config.RepoURL(slot.URL)
+	if err == nil && s.isPerRun(slot) {
+		err = s.Credentials.CheckPerRun(config.RepoIdentity(u))
+	}
+	if err != nil {
+		return repo.Remote{}, err
+	}
+	return repo.NewRemote(slot.URL, &s.SandboxManager, s.files)
 }
 
 // isRef follows git-check-ref-format, and also refuses what git would read as an option or a forced refspec.

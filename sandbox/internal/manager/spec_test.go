@@ -19,7 +19,7 @@ func testSettings() *settings {
 	return &settings{files: files, SandboxManager: config.SandboxManager{
 		Workspaces: map[string]config.Workspace{
 			"bound":   {Repos: map[string]string{"app": "https://open.example/app"}, Held: []string{"NPM"}, Effector: true, User: "editor"},
-			"per-run": {Repos: map[string]string{"app": ""}},
+			"per-run": {Repos: map[string]string{"app": ""}, Effector: true},
 		},
 		Credentials: config.GitCredentials{{Match: "git.example/acme", Token: "read"}},
 	}}
@@ -53,6 +53,37 @@ func TestRunCannotWidenItsWorkspace(t *testing.T) {
 		err := testSettings().check(api.SandboxSpec{Workspace: c.workspace, Repos: c.repos})
 		if (err == nil) != (c.refusal == "") || err != nil && (!strings.Contains(err.Error(), c.refusal) || strings.Contains(err.Error(), "password")) {
 			t.Errorf("%s with %.100v gives %v, want %q", c.workspace, c.repos, err, c.refusal)
+		}
+	}
+}
+
+func TestACredentialForAnyHostIsNotSpentOnARunsURL(t *testing.T) {
+	t.Parallel()
+	const refusal = "write a match that names the host"
+	for _, c := range []struct {
+		everyHost      config.GitCredential
+		workspace, url string
+		refused        bool
+	}{
+		{config.GitCredential{Token: "read"}, "per-run", "https://theirs.example/app", true},
+		{config.GitCredential{SSHKey: "read"}, "per-run", "git@theirs.example:app", true},
+		{config.GitCredential{Token: "read"}, "per-run", "https://git.example/acme/app", false},
+		{config.GitCredential{Token: "read"}, "bound", "https://open.example/app", false},
+		{config.GitCredential{}, "per-run", "https://theirs.example/app", false},
+	} {
+		s, spec := testSettings(), api.SandboxSpec{Workspace: c.workspace, Repos: []api.Repo{{Slot: "app", URL: c.url}}}
+		c.everyHost.Match = "*"
+		s.Credentials = append(s.Credentials, c.everyHost)
+		_, atFetch := s.remote(slotsOf(spec)[0])
+		for _, err := range []error{s.check(spec), atFetch} {
+			if (err != nil) != c.refused || err != nil && !strings.Contains(err.Error(), refusal) {
+				t.Errorf("%+v gives %v", c, err)
+			}
+		}
+		// Only the Sandbox Effector knows what pushes, so it must know whose url it is.
+		launch, err := s.launch("mine", spec)
+		if told := len(launch.Effector.PerRun) > 0; err != nil || told != (c.workspace == "per-run") {
+			t.Errorf("with %+v the per-run slots are %q, %v", c, launch.Effector.PerRun, err)
 		}
 	}
 }

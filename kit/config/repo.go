@@ -43,3 +43,18 @@ func RepoIdentity(u *url.URL) string {
 	host := strings.TrimSuffix(strings.ToLower(u.Host), repoPorts[u.Scheme])
 	return host + "/" + strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git")
 }
+
+// IsOtherRef reports whether a base is a full ref that is no branch or tag, such as refs/pull/7/head.
+// A remote can have very many of those, so each is fetched only for a Repo Slot that names it.
+func IsOtherRef(ref string) bool {
+	return strings.HasPrefix(ref, "refs/") && !strings.HasPrefix(ref, "refs/heads/") && !strings.HasPrefix(ref, "refs/tags/")
+}
+
+// BaseRefspecs gives what a fetch needs for such a base, beside the branches and tags. It is a pattern, so
+// that the fetch does not fail once the ref is gone.
+func BaseRefspecs(ref string) []string {
+	if !IsOtherRef(ref) {
+		return nil
+	}
+	return []string{"+" + ref + "*:" + ref + "*"}
+}

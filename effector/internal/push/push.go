@@ -40,6 +40,7 @@ type push struct {
 	api.PushRequest
 	id       string
 	cut      api.Cut
+	base     string
 	source   string
 	remote   remote
 	place    *place.Place
@@ -74,6 +75,7 @@ func (p *push) prepare(f *fence.Fence, start api.EffectStart) error {
 		return err
 	}
 	p.cut, p.source, p.SHA = *start.Cut, strings.ToLower(start.Cut.Commit), strings.ToLower(p.SHA)
+	p.base = repo.Ref
 	p.Message = strings.TrimSpace(strings.ReplaceAll(p.Message, "\r\n", "\n")) + "\n"
 	if err := p.check(); err != nil {
 		return err

@@ -103,8 +103,12 @@ func writeFiles(dir string, files map[string]string) error {
 func (p *push) fetch(ctx context.Context) error {
 	mirror, err := git.Init(p.mirror(), p.cache())
 	if err == nil {
-		_, err = p.remote.run(ctx, mirror, p.home(), "fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--update-head-ok", "--",
-			p.remote.address, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+		args := []string{
+			"fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--update-head-ok",
+			"--", p.remote.address, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*",
+		}
+		// The commits of a pull request that is the base are not the Agent's, to be squashed or signed.
+		_, err = p.remote.run(ctx, mirror, p.home(), append(args, config.BaseRefspecs(p.base)...)...)
 	}
 	var refs string
 	if err == nil {

@@ -60,6 +60,14 @@ func TestATokenForAnyHostDoesNotGoToARunsURL(t *testing.T) {
 	w.push(w.Base, with{}, out{"outcome": "pushed"})
 }
 
+func TestASquashLeavesThePullRequestThatIsItsBase(t *testing.T) {
+	w := newWorld(t)
+	w.Sandbox.Repos[0].Ref = "refs/pull/7/head"
+	source := w.Agent("c theirs; git push -q $ROOT/app.git HEAD:refs/pull/7/head; c a; c b")
+	w.push(source, with{Squash: true, Sign: true, Message: "Ours"}, out{"outcome": "pushed", "newCommits": 1})
+	w.log("%s %G?", "Ours G\nAdd theirs N")
+}
+
 func TestARedirectIsNotFollowed(t *testing.T) {
 	w := newWorld(t)
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))

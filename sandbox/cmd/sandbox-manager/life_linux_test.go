@@ -151,6 +151,12 @@ func TestCacheStandsInForTheRemoteAndIsSweptOnlyWhenUnused(t *testing.T) {
 	spec := w.spec("code")
 	spec.Repos[0].Ref = "release"
 	w.ready("warm", spec).want("git -C /work/app/default rev-parse HEAD", tip)
+	proposed := w.app.Commit("fork", "Proposed", gittest.Files{"README": "proposed\n"})
+	w.app.Git("update-ref", "refs/merge-requests/7/head", proposed)
+	w.app.Git("branch", "-D", "fork")
+	spec.Repos[0].Ref = "refs/merge-requests/7/head"
+	w.ready("review", spec).want("cat /work/app/default/README", "proposed")
+	w.release("review")
 	empty := w.spec("code")
 	empty.Repos[0].URL = w.git.Repo("acme/empty", nil).URL
 	w.release(w.ready("empty", empty).name)

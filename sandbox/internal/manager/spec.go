@@ -82,7 +82,9 @@ func (s *settings) remote(slot repoSlot) (repo.Remote, error) {
 	if err != nil {
 		return repo.Remote{}, err
 	}
-	return repo.NewRemote(slot.URL, &s.SandboxManager, s.files)
+	remote, err := repo.NewRemote(slot.URL, &s.SandboxManager, s.files)
+	remote.Base = slot.Ref
+	return remote, err
 }
 
 // isRef follows git-check-ref-format, and also refuses what git would read as an option or a forced refspec.

@@ -35,7 +35,7 @@ type Cache struct {
 	fetches sync.WaitGroup
 
 	mu sync.Mutex
-	// next has, by URL, the fetch that has not begun. Whoever asks now can share it and miss nothing.
+	// next has, by [Remote.key], the fetch that has not begun. Whoever asks now can share it and miss nothing.
 	next map[string]*fetch
 }
 

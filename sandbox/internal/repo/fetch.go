@@ -19,6 +19,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"jr2.local/kit/config"
 	"jr2.local/sandbox/internal/flock"
 )
 
@@ -51,10 +52,10 @@ func (c *Cache) Refresh(ctx context.Context, remote Remote) error {
 		c.mu.Unlock()
 		return err
 	}
-	f := c.next[remote.address]
+	f := c.next[remote.key()]
 	if f == nil {
 		f = &fetch{done: make(chan struct{})}
-		c.next[remote.address] = f
+		c.next[remote.key()] = f
 		c.fetches.Go(func() { c.run(trace.ContextWithSpanContext(c.ctx, trace.SpanContextFromContext(ctx)), f, remote) })
 	}
 	c.mu.Unlock()
@@ -74,7 +75,7 @@ func (c *Cache) run(ctx context.Context, f *fetch, remote Remote) {
 		w.lock, f.err = flock.Exclusive(ctx, filepath.Join(w.entry, lockFile))
 	}
 	c.mu.Lock()
-	delete(c.next, remote.address)
+	delete(c.next, remote.key())
 	c.mu.Unlock()
 	if f.err == nil {
 		defer w.lock.Release()
@@ -125,11 +126,6 @@ func (w writer) fetch(ctx context.Context, remote Remote) error {
 	if err != nil {
 		return err
 	}
-	mirror := func() error {
-		_, err := w.git(ctx, env, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules",
-			"--", remote.address, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-		return err
-	}
 	list := sync.OnceValues(func() (string, error) {
 		return w.git(ctx, env, "ls-remote", "--symref", "--", remote.address, "HEAD")
 	})
@@ -140,8 +136,8 @@ func (w writer) fetch(ctx context.Context, remote Remote) error {
 		listing.Go(func() { _, _ = list() }) // Both wait for the remote, so they do it side by side.
 		defer listing.Wait()
 	}
-	if err = mirror(); err != nil && w.removeLeftovers() {
-		err = mirror()
+	if err = w.mirror(ctx, env, remote); err != nil && w.removeLeftovers() {
+		err = w.mirror(ctx, env, remote)
 	}
 	if err != nil {
 		return err
@@ -160,6 +156,25 @@ func (w writer) fetch(ctx context.Context, remote Remote) error {
 		}
 	}
 	return os.WriteFile(filepath.Join(w.entry, clonedFile), []byte("\n"), 0o600)
+}
+
+// mirror copies the branches, the tags and the base. It takes the base by its exact name, which a run
+// may have chosen: as a pattern, refs/pull would bring every pull request.
+func (w writer) mirror(ctx context.Context, env []string, remote Remote) error {
+	args := []string{
+		"fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules",
+		"--", remote.address, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*",
+	}
+	if config.IsOtherRef(remote.Base) {
+		_, err := w.git(ctx, env, append(args, "+"+remote.Base+":"+remote.Base)...)
+		if err == nil || !strings.Contains(err.Error(), "couldn't find remote ref") {
+			return err
+		}
+		// It goes as a deleted branch does. This fails for a name that the cache cannot have.
+		_, _ = w.git(ctx, nil, "update-ref", "-d", "--", remote.Base)
+	}
+	_, err := w.git(ctx, env, args...)
+	return err
 }
 
 // removeLeftovers removes what a killed git has left, and reports whether a lock file was among it.

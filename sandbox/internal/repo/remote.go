@@ -17,6 +17,8 @@ import (
 type Remote struct {
 	// Identity is its host and path.
 	Identity string
+	// Base is a Repo Slot's ref.
+	Base string
 
 	url *url.URL
 	// address is the URL for git. In ssh's short form the path is relative, so that one stays as written.
@@ -47,6 +49,14 @@ func NewRemote(text string, settings *config.SandboxManager, files config.Files)
 		r.token, err = files.Secret(config.SecretFile(credential.Token))
 	}
 	return r, err
+}
+
+// key is the same for those that can share a fetch.
+func (r Remote) key() string {
+	if config.IsOtherRef(r.Base) {
+		return r.address + " " + r.Base
+	}
+	return r.address
 }
 
 // privateDir holds a fetch's key and trust files while it lasts. Its name is relative to the entry, where

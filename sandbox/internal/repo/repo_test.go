@@ -107,6 +107,27 @@ func TestCacheFollowsTheRemoteAndLosesNoObject(t *testing.T) {
 	}))
 }
 
+func TestCacheHasAPullRequestOnlyOnceItIsABase(t *testing.T) {
+	t.Parallel()
+	app := gittest.New(t, gittest.Options{}).Repo("app", gittest.Files{"a": "1"})
+	app.Git("update-ref", "refs/pull/7/head", "main")
+	app.Git("update-ref", "refs/pull/8/head", "main")
+	c, r := open(t, t.TempDir()), remoteOf(t, app.URL, "", "")
+	want := func(base, refs string) {
+		t.Helper()
+		r.Base = base
+		check(t, c.Refresh(t.Context(), r))
+		if got := c.ask(t, r, "for-each-ref", "--format=%(refname)", "refs/pull"); got != refs {
+			t.Errorf("after a fetch for %q the cache has %q", base, got)
+		}
+	}
+	want("refs/pull", "")
+	want("refs/pull/7/head", "refs/pull/7/head")
+	want("main", "refs/pull/7/head")
+	app.Git("update-ref", "-d", "refs/pull/7/head")
+	want("refs/pull/7/head", "")
+}
+
 func TestFailedFetchSaysWhyAndGivesNoSecretAway(t *testing.T) {
 	t.Parallel()
 	server, elsewhere := gittest.New(t, gittest.Options{Token: token, TLS: true}), gittest.New(t, gittest.Options{TLS: true})
@@ -185,7 +206,7 @@ func TestRefreshesShareAFetchAndMissNoCommit(t *testing.T) {
 		wantError(t, c.Refresh(impatient, r), "canceled")
 	}
 	c.mu.Lock()
-	shared := c.next[r.address]
+	shared := c.next[r.key()]
 	c.mu.Unlock()
 	close(goOn)
 	all.Wait()

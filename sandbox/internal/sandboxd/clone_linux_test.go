@@ -125,6 +125,29 @@ func TestAttach(t *testing.T) {
 	}
 }
 
+func TestAPullRequestIsABase(t *testing.T) {
+	t.Parallel()
+	const ref = "refs/pull/7/head"
+	r := newRemote(t)
+	propose := func() string {
+		return r.sh("cd own; git commit -q --allow-empty -m more; git push -q origin HEAD:" + ref + "; git rev-parse HEAD")
+	}
+	for _, repos := range []string{r.dir, "/no/such"} {
+		first, b := propose(), r.box(ref, "--repos", repos)
+		like(t, b.attach(), "{true }")
+		like(t, b.sh("cd app/default; git rev-parse HEAD; git status -s; cat f"), first+"\ntwo")
+		second := propose()
+		like(t, b.cut(cut{Path: "/work/app/review", Detach: ref}), "…head:"+second+" outcome:ready path:/work/app/review slot:app]")
+		like(t, b.cut(cut{Path: "/work/app/mend", Branch: "mend"}), "…head:"+second+" outcome:ready …")
+		r.sh("git -C app update-ref -d " + ref)
+		like(t, b.cut(cut{Path: "/work/app/late", Branch: "late"}), "…head:"+first+" outcome:ready …")
+	}
+	like(t, r.box(ref).attach(), `{false …has no branch, tag or commit "`+ref+`"}`)
+	propose()
+	r.down.Store(true)
+	like(t, r.box(ref, "--repos", r.dir).attach(), "{false …424}")
+}
+
 func TestAttachOutlastsAnOutageAndARestart(t *testing.T) {
 	t.Parallel()
 	r := newRemote(t)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/config"
 )
 
 const (
@@ -68,13 +69,18 @@ func (c *clone) attach(ctx context.Context) error {
 		args, source = append(args, "--shared", "--upload-pack=git -c 'safe.directory=*' upload-pack"), c.cache
 	}
 	base := c.base()
-	if commitLike.MatchString(base) {
+	detached := commitLike.MatchString(base) || config.IsOtherRef(c.Ref)
+	if detached {
 		args = append(args, "--no-checkout")
 	} else if base != "" {
 		args = append(args, "--branch="+base)
 	}
 	_, err := c.gitIn(ctx, ".", append(args, "--", source, draftFolder)...)
-	if err == nil && commitLike.MatchString(base) {
+	if err == nil && config.IsOtherRef(c.Ref) {
+		// This one is never stale: the review of a pull request as it once was would pass for one of today's.
+		_, err = c.gitIn(ctx, draftFolder, c.fetchArgs()...)
+	}
+	if err == nil && detached {
 		_, err = c.gitIn(ctx, draftFolder, "checkout", "--quiet", base, "--")
 	}
 	if err != nil && missingRef.MatchString(err.Error()) {

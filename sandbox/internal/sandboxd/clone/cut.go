@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/config"
 )
 
 // Where a cut found what it checked out.
@@ -225,6 +226,9 @@ func (k *cut) resolve(ctx context.Context, name string) (string, error) {
 	switch name {
 	case "":
 		tries = []string{"refs/remotes/origin/" + base, "refs/tags/" + base, base}
+		if config.IsOtherRef(base) {
+			tries = []string{base, "HEAD"} // If the remote has dropped it, the clone is still there.
+		}
 	case k.checkouts[k.path(defaultFolder)]:
 		// The clone's own branch stays where it was at the start, and the remote's has gone on.
 		tries[0], tries[1] = tries[1], tries[0]

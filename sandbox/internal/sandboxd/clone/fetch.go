@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"jr2.local/kit/config"
 )
 
 // staleHeader has the Custodian answer from the cache even if the remote is down.
@@ -53,8 +55,7 @@ func share(ctx context.Context, part float64) (context.Context, context.CancelFu
 func (c *clone) fetch(ctx context.Context) (fresh bool) {
 	ctx, cancel := share(ctx, 3.0/4)
 	defer cancel()
-	// By URL, since the Agent may have changed what origin means.
-	args := []string{"fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head", c.origin, "+refs/heads/*:refs/remotes/origin/*"}
+	args := c.fetchArgs()
 	err := outlast(ctx, func() error {
 		ctx, cancel := share(ctx, 2.0/3)
 		defer cancel()
@@ -68,4 +69,10 @@ func (c *clone) fetch(ctx context.Context) (fresh bool) {
 		})
 	}
 	return err == nil
+}
+
+// fetchArgs name the Custodian by its URL, since the Agent may have changed what origin means.
+func (c *clone) fetchArgs() []string {
+	args := []string{"fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head", c.origin, "+refs/heads/*:refs/remotes/origin/*"}
+	return append(args, config.BaseRefspecs(c.Ref)...)
 }

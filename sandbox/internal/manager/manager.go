@@ -79,6 +79,7 @@ func (o Options) Setup(ctx context.Context, s *service.Service) (err error) {
 	s.HandlePlain(api.AdvertiseRepo, m.admit(m.advertise))
 	s.HandlePlain(api.UploadRepo, m.admit(m.upload))
 	s.Go(m.reapAlways)
+	s.Go(m.sweepAlways)
 	return nil
 }
 

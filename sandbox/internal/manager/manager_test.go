@@ -1,12 +1,15 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +21,7 @@ import (
 	"jr2.local/kit/servicetest"
 	"jr2.local/kit/wire"
 	"jr2.local/sandbox/internal/provider"
+	"jr2.local/sandbox/internal/repo"
 )
 
 func check(t *testing.T, err error) {
@@ -93,7 +97,7 @@ type rig struct {
 func newRig(t *testing.T, options Options) *rig {
 	r := &rig{scripted: &scripted{}, t: t, git: gittest.New(t, gittest.Options{})}
 	r.app = r.git.Repo("app", gittest.Files{"README": "first"})
-	options.State = t.TempDir()
+	options.State = cmp.Or(options.State, t.TempDir())
 	options.Provider = func(context.Context, func() *config.SandboxManager) (provider.Provider, error) {
 		return r.scripted, nil
 	}
@@ -243,4 +247,27 @@ func TestOnlyItsOwnTokenReadsASandboxsSlots(t *testing.T) {
 	want(http.StatusOK, "mine/app"+refs+"&stale=ok", token)
 	check(t, r.Delete(t.Context(), "mine"))
 	want(http.StatusGone, "mine/app"+refs, token)
+}
+
+func TestWhatIsLongUnusedLeavesTheCacheUnasked(t *testing.T) {
+	t.Parallel()
+	state := t.TempDir()
+	cache, err := repo.Open(filepath.Join(state, "repos"))
+	check(t, err)
+	defer cache.Close()
+	for identity, days := range map[string]int{"host/old": 31, "host/recent": 29} {
+		check(t, cache.Use(t.Context(), []string{identity}, func() error { return nil }))
+		check(t, os.Chtimes(filepath.Join(cache.Dir(identity), "..", "identity"), time.Time{}, time.Now().AddDate(0, 0, -days)))
+	}
+	has := func(identity string) bool {
+		_, err := os.Stat(cache.Dir(identity))
+		return err == nil
+	}
+	newRig(t, Options{State: state})
+	servicetest.Eventually(t, "the old one is gone", func() bool { return !has("host/old") })
+	// A use waits for the sweep's end.
+	check(t, cache.Use(t.Context(), nil, func() error { return nil }))
+	if !has("host/recent") {
+		t.Error("the recent one is gone too")
+	}
 }

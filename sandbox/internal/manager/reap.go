@@ -13,6 +13,12 @@ import (
 	"jr2.local/sandbox/internal/provider"
 )
 
+const (
+	// unusedAge is how long the cache keeps a repository that nothing uses, if nobody asks for a sweep.
+	unusedAge   = 30 * 24 * time.Hour
+	sweepPeriod = 6 * time.Hour
+)
+
 func (m *manager) reapAlways(ctx context.Context) {
 	for {
 		if _, err := m.reap(ctx, false); err != nil && ctx.Err() == nil {
@@ -62,10 +68,31 @@ func (m *manager) sweep(ctx context.Context, sweep api.Sweep) (swept api.Swept, 
 		return swept, unavailable(err)
 	}
 	ttl := time.Duration(min(sweep.RepoTTLMs, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
-	swept.Repos, err = m.cache.Sweep(ctx, ttl, sweep.DryRun, func() (map[string]bool, error) {
+	swept.Repos, err = m.sweepCache(ctx, ttl, sweep.DryRun, swept.Sandboxes)
+	return swept, err
+}
+
+// sweepAlways begins at once, since a replica on a laptop may never live for a whole period.
+func (m *manager) sweepAlways(ctx context.Context) {
+	for {
+		swept, err := m.sweepCache(ctx, unusedAge, false, nil)
+		for _, repo := range swept {
+			slog.InfoContext(ctx, "removed an unused repository from the cache", "repo", repo.Identity, "bytes", repo.Bytes)
+		}
+		if err != nil && ctx.Err() == nil {
+			slog.WarnContext(ctx, "cannot sweep the repository cache", "error", err)
+		}
+		if !pause(ctx, sweepPeriod) {
+			return
+		}
+	}
+}
+
+// sweepCache spares what a Sandbox borrows, unless that is among the reaped, which a dry run has left in place.
+func (m *manager) sweepCache(ctx context.Context, ttl time.Duration, dryRun bool, reaped []string) ([]api.CachedRepo, error) {
+	return m.cache.Sweep(ctx, ttl, dryRun, func() (map[string]bool, error) {
 		all, err := m.provider.List(ctx)
-		// A dry run has left those in place that a real one would have deleted.
-		all = slices.DeleteFunc(all, func(s provider.Sandbox) bool { return slices.Contains(swept.Sandboxes, s.Name) })
+		all = slices.DeleteFunc(all, func(s provider.Sandbox) bool { return slices.Contains(reaped, s.Name) })
 		borrowed := map[string]bool{}
 		for _, sandbox := range all {
 			for _, slot := range sandbox.Spec.Repos {
@@ -74,5 +101,4 @@ func (m *manager) sweep(ctx context.Context, sweep api.Sweep) (swept api.Swept, 
 		}
 		return borrowed, err
 	})
-	return swept, err
 }

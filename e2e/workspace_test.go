@@ -114,22 +114,21 @@ func codeIsConfined(w workbench) {
 		grep -rsl 'top-[s]ecret' /work /tmp /etc /run /home /root /repos /var /scratch ~ | grep -v /scratch/.*secret
 		touch /usr/mine /etc/mine /repos/app/mine 2>/dev/null; ls /usr/mine /etc/mine /repos/app/mine 2>/dev/null
 		`, w.Path(".env"), w.Path(".jr2"), w.Env["HOME"]+"/diary")
-	ports := 0
+	var probes []string
 	for _, p := range w.processes() {
 		for _, address := range []string{p.Address, p.Internal} {
 			if _, port, err := net.SplitHostPort(address); err == nil {
-				ports++
-				script += fmt.Sprintf(`(: </dev/tcp/127.0.0.1/%[1]s) 2>/dev/null && echo "reaches %[2]s"
+				probes = append(probes, fmt.Sprintf(`(: </dev/tcp/127.0.0.1/%[1]s) 2>/dev/null && echo "reaches %[2]s"
 					for host in 127.0.0.1 localhost; do
 						status=$(exec 3<>/dev/tcp/127.0.0.1/15001; printf 'CONNECT %%s HTTP/1.1\r\nHost: %%s\r\n\r\n' $host:%[1]s $host:%[1]s >&3; read -r _ code _ <&3; echo $code)
 						[ "$status" = 403 ] || echo "the Custodian gives $status for %[2]s"
 					done
-					`, port, p.Name)
+					`, port, p.Name))
 			}
 		}
 	}
-	equal(w.t, "the ports include Postgres, Redis and each service", ports >= 10, true)
-	script += `echo "ran with ${HELD_TOKEN:+a Stand-in}${TOKEN:+a token}"`
+	equal(w.t, "the ports include Postgres, Redis and each service", len(probes) >= 10, true)
+	script += strings.Join(probes, "") + `echo "ran with ${HELD_TOKEN:+a Stand-in}${TOKEN:+a token}"`
 	contains(w.t, other.tell("run", script).Tail, "/work/neighbour") // The script finds what there is to find.
 	equal(w.t, "a command", w.tell("run", script).Tail, "ran with a Stand-in\n")
 	equal(w.t, "a command with a secret", w.tell("deploy", script).Tail, "ran with a token\n")

@@ -107,23 +107,31 @@ func relay[Q, A any](k Keeper, op api.Op[Q, A]) func(*service.Request) (A, error
 	}
 }
 
-// pass gives sandboxd a person's message. It asks no sandbox-manager, since that would renew the lease of a kept Sandbox.
+// pass gives sandboxd a person's message.
 func pass[Q, A any](k Keeper, r *service.Request, row db.Sandbox, op api.Op[Q, A], request Q) (answer A, err error) {
-	at, err := lastSeen(row, nil)
-	if err != nil {
-		return answer, err
-	}
-	address := at.Sandboxd
-	if r.URL.Query().Get("user") == "true" {
-		if address = at.User; address == "" {
-			return answer, api.Errorf(http.StatusConflict, "this Sandbox has no User Container: that needs `user` in the Workspace, and Kubernetes")
-		}
-	}
 	r.StepAside()
-	ctx, cancel := context.WithTimeout(r.Context(), api.SandboxWait+answerTimeout)
+	ctx, cancel := context.WithTimeout(r.Context(), api.SandboxWait+2*answerTimeout)
 	defer cancel()
-	answer, err = wire.CallAt(ctx, k.Wire.Sandbox(row.Name), address, op, request)
-	return answer, refusalOr(err, "the Sandbox does not answer")
+	at, err := lastSeen(row, nil)
+	if err == nil {
+		address := at.Sandboxd
+		if r.URL.Query().Get("user") == "true" {
+			if address = at.User; address == "" {
+				return answer, api.Errorf(http.StatusConflict, "this Sandbox has no User Container: that needs `user` in the Workspace, and Kubernetes")
+			}
+		}
+		answer, err = wire.CallAt(ctx, k.Wire.Sandbox(row.Name), address, op, request)
+	}
+	if _, refused := errors.AsType[*api.Error](err); err == nil || refused && at.Sandboxd != "" || r.Context().Err() != nil {
+		return answer, refusalOr(err, "the client has gone")
+	}
+	// It may have been suspended, or have moved. A hold starts it, and finds it for the client's next try.
+	if state, err := k.hold(ctx, api.SandboxHold{Name: row.Name}); err == nil && over(state.Phase) {
+		return answer, api.Errorf(http.StatusConflict, "the Sandbox is lost: %s", state.Message)
+	} else if err == nil {
+		_ = k.note(ctx, row, state) // The next try comes here again.
+	}
+	return answer, api.Unavailable("the Sandbox does not answer yet: try again", nil)
 }
 
 // sweep asks every replica, since each may have a cache of its own.

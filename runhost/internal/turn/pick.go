@@ -27,7 +27,7 @@ func (h *Host) pick(ctx context.Context, p api.Pick) (receipt api.Receipt, err e
 		return receipt, over(err)
 	}
 
-	if t.live, err = h.find(ctx, p.Lease.Turn); errors.Is(err, errNotHeld) {
+	if t.live, err = h.find(ctx, p.Lease.Turn); errors.Is(err, errOver) {
 		return api.Receipt{TurnOver: true}, nil
 	} else if err != nil {
 		return receipt, err
@@ -70,7 +70,7 @@ func (h *Host) fault(ctx context.Context, f api.TurnFault) (api.None, error) {
 // over tells a harness that something else ended its Turn first.
 func over(err error) error {
 	if errors.Is(err, machine.ErrNotRunning) || errors.Is(err, machine.ErrEnded) {
-		return errNotHeld
+		return errOver
 	}
 	return err
 }

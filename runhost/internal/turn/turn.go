@@ -29,7 +29,10 @@ import (
 // leasePage bounds the Turns in one answer.
 const leasePage = 32
 
-var errNotHeld = api.Errorf(http.StatusConflict, "the Turn is over, or another harness has it")
+var (
+	errOver  = api.Errorf(http.StatusConflict, "the Turn is over")
+	errTaken = api.Errorf(http.StatusConflict, api.TurnTaken)
+)
 
 // Host serves harnesses, and the routes about Agents.
 type Host struct {
@@ -79,7 +82,7 @@ func (h *Host) find(ctx context.Context, turn string) (t live, err error) {
 	t.inv, _ = t.run.Live(turn)
 	var ok bool
 	if t.Turn, ok = agent.Of(t.inv); !ok {
-		return t, errNotHeld
+		return t, errOver
 	}
 	return t, nil
 }
@@ -99,7 +102,7 @@ func (h *Host) hold(ctx context.Context, lease api.TurnLease) (t held, err error
 	t.GetHeldTurnRow, err = h.Store.GetHeldTurn(ctx, db.GetHeldTurnParams{Turn: lease.Turn, Lease: lease.Number, Conversation: t.Conversation})
 	// Zero is the number of a row that nobody holds.
 	if store.NotFound(err) || lease.Number == 0 {
-		return t, errNotHeld
+		return t, errTaken
 	}
 	return t, err
 }
@@ -107,7 +110,7 @@ func (h *Host) hold(ctx context.Context, lease api.TurnLease) (t held, err error
 func (h *Host) lease(ctx context.Context, query api.TurnQuery) (answer api.Turns, err error) {
 	for _, lease := range h.Turns.Take(ctx, min(query.Room, leasePage), api.TurnLeaseWait, h.service.Closing()) {
 		turn, err := h.describe(ctx, lease)
-		if errors.Is(err, errNotHeld) {
+		if errors.Is(err, errOver) {
 			err = h.Turns.Finish(ctx, lease)
 		} else if err == nil {
 			answer.Turns = append(answer.Turns, turn)

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 var (
@@ -42,6 +44,21 @@ func RepoURL(text string) (*url.URL, error) {
 func RepoIdentity(u *url.URL) string {
 	host := strings.TrimSuffix(strings.ToLower(u.Host), repoPorts[u.Scheme])
 	return host + "/" + strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git")
+}
+
+// MaxRef is the longest name of a ref, in bytes.
+const MaxRef = 255
+
+// IsRef follows git-check-ref-format, and also refuses what git would read as an option or a forced refspec.
+func IsRef(ref string) bool {
+	if len(ref) > MaxRef || ref == "@" || !utf8.ValidString(ref) || strings.ContainsFunc(ref, unicode.IsControl) ||
+		strings.ContainsAny(ref, ` ~^:?*[\`) || strings.Contains(ref, "..") || strings.Contains(ref, "@{") ||
+		strings.HasPrefix(ref, "-") || strings.HasPrefix(ref, "+") || strings.HasSuffix(ref, ".") {
+		return false
+	}
+	return !slices.ContainsFunc(strings.Split(ref, "/"), func(part string) bool {
+		return part == "" || strings.HasPrefix(part, ".") || strings.HasSuffix(part, ".lock")
+	})
 }
 
 // IsOtherRef reports whether a base is a full ref that is no branch or tag, such as refs/pull/7/head.

@@ -19,11 +19,18 @@ type Effects struct {
 	Table *Table
 	// Job gives what to run if a start turns out to be the first of its id.
 	Job func(context.Context, api.EffectStart) Job
+	// Context, if set, adds to the values that a start's job gets.
+	Context func(context.Context, api.EffectStart) context.Context
+	// Polled, if set, learns at each poll how many bytes of the budget are in use.
+	Polled func(bytes int)
 }
 
 // Poll describes the boot.
 func (e Effects) Poll(_ context.Context, query api.BootQuery) (api.Boot, error) {
 	status := e.Table.Poll(query.Confirm)
+	if e.Polled != nil {
+		e.Polled(status.Bytes)
+	}
 	return api.Boot{
 		ID: status.Boot, Uptime: status.Uptime.Milliseconds(), Draining: status.Draining, Unconfirmed: status.Unconfirmed,
 	}, nil
@@ -33,11 +40,35 @@ func (e Effects) Poll(_ context.Context, query api.BootQuery) (api.Boot, error) 
 func (e Effects) Start(ctx context.Context, start api.EffectStart) (api.EffectState, error) {
 	ctx, cancel := context.WithTimeout(ctx, api.EffectWait)
 	defer cancel()
-	wait, err := e.Table.Begin(ctx, effectTicket(start.Boot, start.ID, start.NotAfter), e.Job(ctx, start))
+	wait, err := e.begin(ctx, start)
 	if err != nil {
 		return effectState(Answer{}, err)
 	}
 	return effectState(wait(ctx), nil)
+}
+
+// StartAll begins several, and waits up to [api.EffectsWait] for all of them.
+func (e Effects) StartAll(ctx context.Context, message api.EffectStarts) (api.EffectStates, error) {
+	waits := make([]Wait, len(message.Starts))
+	for i, start := range message.Starts {
+		waits[i], _ = e.begin(ctx, start) // It fails only for want of room.
+	}
+	ctx, cancel := context.WithTimeout(ctx, api.EffectsWait)
+	defer cancel()
+	answer := api.EffectStates{States: make([]api.EffectState, len(waits))}
+	for i, wait := range waits {
+		if answer.States[i].State = api.EffectNoRoom; wait != nil {
+			answer.States[i], _ = effectState(wait(ctx), nil)
+		}
+	}
+	return answer, nil
+}
+
+func (e Effects) begin(ctx context.Context, start api.EffectStart) (Wait, error) {
+	if e.Context != nil {
+		ctx = e.Context(ctx, start)
+	}
+	return e.Table.Begin(ctx, effectTicket(start.Boot, start.ID, start.NotAfter), e.Job(ctx, start))
 }
 
 // Stop bars an Effect, or ends one that is Stoppable.

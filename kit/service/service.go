@@ -5,20 +5,16 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/program"
 	"jr2.local/kit/wire"
 )
 
@@ -110,22 +106,8 @@ func Start(name api.Service, options Options, setup Setup) (_ *Service, err erro
 	return s, nil
 }
 
-// Listen opens a port, and says what to do if it is taken. The address fd:3 is a listener that the process inherited.
-func Listen(address string) (net.Listener, error) {
-	if fd, err := strconv.Atoi(strings.TrimPrefix(address, "fd:")); err == nil && strings.HasPrefix(address, "fd:") {
-		inherited := os.NewFile(uintptr(fd), address)
-		defer inherited.Close() // The listener is a copy, which no child inherits.
-		return net.FileListener(inherited)
-	}
-	listener, err := net.Listen("tcp", address)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is taken: stop what listens there, or choose another port", address)
-	}
-	return listener, err
-}
-
 func (s *Service) serve(address string, router http.Handler) (net.Listener, error) {
-	listener, err := Listen(address)
+	listener, err := program.Listen(address)
 	if err != nil {
 		return nil, err
 	}

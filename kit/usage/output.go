@@ -10,8 +10,8 @@ import (
 const (
 	// MaxOutput is how much a command may print.
 	MaxOutput = 64 << 20
-	// maxLog bounds what the run's history gets of a command's output, beside the tail.
-	maxLog = 256 << 10
+	// MaxLog bounds what the run's history gets of a command's output, beside the tail.
+	MaxLog = 256 << 10
 	// maxTail is in characters.
 	maxTail = 1 << 20
 )
@@ -95,7 +95,7 @@ func Last(text string, n int) string {
 // command has ended, fields gives its "tail" and, if that is not all, its "log".
 func ForCommand(characters int) (_ *Output, fields func() map[string]any) {
 	characters = min(max(characters, 0), maxTail)
-	o := &Output{Head: maxLog / 2, End: max(maxLog/2, characters*utf8.UTFMax)}
+	o := &Output{Head: MaxLog / 2, End: max(MaxLog/2, characters*utf8.UTFMax)}
 	return o, func() map[string]any {
 		const gap = "\n[jr2 left out the middle]\n"
 		end := []rune(o.Last(characters * utf8.UTFMax))
@@ -103,8 +103,8 @@ func ForCommand(characters int) (_ *Output, fields func() map[string]any) {
 		switch {
 		case log == tail:
 			return map[string]any{"tail": tail}
-		case len(log) > maxLog:
-			log = First(log, maxLog/2-len(gap)) + gap + Last(log, maxLog/2-len(gap))
+		case len(log) > MaxLog:
+			log = First(log, MaxLog/2-len(gap)) + gap + Last(log, MaxLog/2-len(gap))
 		}
 		return map[string]any{"tail": tail, "log": log}
 	}

@@ -23,6 +23,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/cache"
 	"jr2.local/kit/config"
+	"jr2.local/kit/program"
 	"jr2.local/kit/service"
 )
 
@@ -104,7 +105,7 @@ func newGRPCServer() *grpc.Server {
 
 // serve turns the gRPC port unready when the drain starts, and closes it when the drain is over.
 func serve(s *service.Service, server *grpc.Server, address string) error {
-	listener, err := service.Listen(address)
+	listener, err := program.Listen(address)
 	if err != nil {
 		return err
 	}

@@ -13,13 +13,14 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 	"jr2.local/kit/confine"
+	"jr2.local/kit/program"
 	"jr2.local/kit/service"
 )
 
 func main() {
 	confine.Init()
 	if len(os.Args) == 3 && os.Args[1] == "install" {
-		if err := service.Install(api.SandboxEffector, os.Args[2]); err != nil {
+		if err := program.Install(api.SandboxEffector, os.Args[2]); err != nil {
 			fmt.Fprintln(os.Stderr, "cannot install:", err)
 			os.Exit(1)
 		}

@@ -74,7 +74,7 @@ func (e effect) prepare(k kind.Kind) (kind.Call, error) {
 		return kind.Call{}, fmt.Errorf("the request is larger than %d bytes", api.MaxEffectRequest)
 	}
 	call, err := k.Prepare(e.fence, e.EffectStart)
-	call.Timeout = cmp.Or(milliseconds(e.Timeout), call.Timeout)
+	call.Timeout = cmp.Or(time.Duration(e.Timeout)*time.Millisecond, call.Timeout)
 	if err == nil && call.Timeout <= 0 {
 		err = errors.New("the Effect has no timeout")
 	}

@@ -94,20 +94,10 @@ func Remove(dir string) {
 	}
 }
 
-var (
-	commitID   = regexp.MustCompile(`^[0-9a-f]{40}$`)
-	branchName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._/-]{0,254}$`)
-)
+var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // IsCommit reports whether text is the full id of a commit, and so no option or expression to git.
 func IsCommit(text string) bool { return commitID.MatchString(text) }
-
-func isBranch(name string) bool {
-	return branchName.MatchString(name) && !strings.Contains(name, "..") && !strings.HasSuffix(name, ".") &&
-		!slices.ContainsFunc(strings.Split(name, "/"), func(segment string) bool {
-			return segment == "" || segment[0] == '.' || strings.HasSuffix(segment, ".lock")
-		})
-}
 
 // Check returns the Binding of a cut's slot, if the cut is sound and is that of the named Worktree.
 func (p *Place) Check(cut *api.Cut, worktree string) (api.Repo, error) {
@@ -120,7 +110,7 @@ func (p *Place) Check(cut *api.Cut, worktree string) (api.Repo, error) {
 		return api.Repo{}, fmt.Errorf("this Sandbox has no Repo Slot %.100q", cut.Slot)
 	case path.Clean(cut.Path) != cut.Path || path.Dir(cut.Path) != path.Join(api.WorkDir, cut.Slot):
 		return api.Repo{}, fmt.Errorf("%.300q is no Worktree of the Repo Slot %s", cut.Path, cut.Slot)
-	case cut.Branch != "" && !isBranch(cut.Branch):
+	case cut.Branch != "" && !config.IsRef(cut.Branch):
 		return api.Repo{}, fmt.Errorf("%.300q is not the name of a branch", cut.Branch)
 	}
 	return p.Sandbox.Repos[i], nil

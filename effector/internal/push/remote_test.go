@@ -68,6 +68,16 @@ func TestASquashLeavesThePullRequestThatIsItsBase(t *testing.T) {
 	w.log("%s %G?", "Ours G\nAdd theirs N")
 }
 
+func TestAnyBranchThatCanBeCutIsPushed(t *testing.T) {
+	w := newWorld(t)
+	w.Cut.Branch = "fix/café+#7"
+	source := w.Agent("git checkout -qb 'fix/café+#7'; c a")
+	w.push(source, with{SHA: source, Force: true, Sign: true}, out{"outcome": "pushed", "newCommits": 1})
+	if got := w.Sh(w.Remote, "git log -1 --format=%s 'fix/café+#7'"); got != "Add a" {
+		t.Errorf("the remote's branch has %q", got)
+	}
+}
+
 func TestARedirectIsNotFollowed(t *testing.T) {
 	w := newWorld(t)
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))

@@ -12,6 +12,7 @@ import (
 
 	"jr2.local/effector/internal/git"
 	"jr2.local/effector/internal/kind"
+	"jr2.local/kit/gitremote"
 )
 
 const (
@@ -85,7 +86,7 @@ func (p *push) writeTries(tries []result) error {
 	if err != nil {
 		return err
 	}
-	if err := writeFiles(filepath.Dir(p.triesFile()), map[string]string{"draft": string(data)}); err != nil {
+	if err := gitremote.WriteFiles(filepath.Dir(p.triesFile()), map[string]string{"draft": string(data)}); err != nil {
 		return err
 	}
 	return os.Rename(filepath.Join(filepath.Dir(p.triesFile()), "draft"), p.triesFile())

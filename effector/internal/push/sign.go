@@ -9,6 +9,7 @@ import (
 	"jr2.local/effector/internal/fence"
 	"jr2.local/effector/internal/git"
 	"jr2.local/kit/confine"
+	"jr2.local/kit/gitremote"
 )
 
 // signer signs commits as git would. Its key is a file in dir from the first signature on.
@@ -33,7 +34,7 @@ func (s *signer) sign(ctx context.Context, text string) (signature string, err e
 
 func (s *signer) withSSH(ctx context.Context, text string) (string, error) {
 	if !s.ready {
-		if err := writeFiles(s.dir, map[string]string{"key": keyFile(s.key.SignSSHKey)}); err != nil {
+		if err := gitremote.WriteFiles(s.dir, map[string]string{"key": gitremote.UnixLines(s.key.SignSSHKey.Reveal())}); err != nil {
 			return "", err
 		}
 	}
@@ -42,10 +43,10 @@ func (s *signer) withSSH(ctx context.Context, text string) (string, error) {
 
 func (s *signer) withGPG(ctx context.Context, text string) (string, error) {
 	if !s.ready {
-		if err := writeFiles(s.dir, map[string]string{"gpg.conf": "batch\nquiet\nno-tty\npinentry-mode error\n"}); err != nil {
+		if err := gitremote.WriteFiles(s.dir, map[string]string{"gpg.conf": "batch\nquiet\nno-tty\npinentry-mode error\n"}); err != nil {
 			return "", err
 		}
-		if _, err := s.run(ctx, keyFile(s.key.SignGPGKey), "gpg", "--import"); err != nil {
+		if _, err := s.run(ctx, gitremote.UnixLines(s.key.SignGPGKey.Reveal()), "gpg", "--import"); err != nil {
 			return "", err
 		}
 	}

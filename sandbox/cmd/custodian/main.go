@@ -13,12 +13,11 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
+	"jr2.local/kit/program"
 	"jr2.local/sandbox/internal/custodian"
 )
 
@@ -51,7 +50,7 @@ func run(log *slog.Logger, dir, address, socket string) error {
 	if err != nil {
 		return err
 	}
-	listener, err := listen(address)
+	listener, err := program.Listen(address)
 	if err != nil {
 		return err
 	}
@@ -65,16 +64,6 @@ func run(log *slog.Logger, dir, address, socket string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return c.Serve(ctx, listeners...)
-}
-
-func listen(address string) (net.Listener, error) {
-	number, inherited := strings.CutPrefix(address, "fd:")
-	if fd, err := strconv.Atoi(number); err == nil && inherited {
-		file := os.NewFile(uintptr(fd), address)
-		defer file.Close() // The listener is a copy.
-		return net.FileListener(file)
-	}
-	return net.Listen("tcp", address)
 }
 
 // listenUnix takes the place of a socket that a killed Custodian has left.

@@ -6,19 +6,13 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 	"jr2.local/sandbox/internal/repo"
 )
 
-const (
-	maxURL = 2000
-	maxRef = 255
-)
+const maxURL = 2000
 
 var dnsLabel = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
@@ -49,8 +43,8 @@ func (s *settings) checkSlot(slot repoSlot, bound string) error {
 		return errors.New("the url is not the one that the Workspace binds")
 	case len(slot.URL) > maxURL:
 		return fmt.Errorf("the url is longer than %d bytes", maxURL)
-	case slot.Ref != "" && !isRef(slot.Ref):
-		return fmt.Errorf("the ref %.100q is not the name of a branch, a tag or a commit, of at most %d bytes", slot.Ref, maxRef)
+	case slot.Ref != "" && !config.IsRef(slot.Ref):
+		return fmt.Errorf("the ref %.100q is not the name of a branch, a tag or a commit, of at most %d bytes", slot.Ref, config.MaxRef)
 	}
 	_, err := s.remote(slot)
 	return err
@@ -85,18 +79,6 @@ func (s *settings) remote(slot repoSlot) (repo.Remote, error) {
 	remote, err := repo.NewRemote(slot.URL, &s.SandboxManager, s.files)
 	remote.Base = slot.Ref
 	return remote, err
-}
-
-// isRef follows git-check-ref-format, and also refuses what git would read as an option or a forced refspec.
-func isRef(ref string) bool {
-	if len(ref) > maxRef || ref == "@" || !utf8.ValidString(ref) || strings.ContainsFunc(ref, unicode.IsControl) ||
-		strings.ContainsAny(ref, ` ~^:?*[\`) || strings.Contains(ref, "..") || strings.Contains(ref, "@{") ||
-		strings.HasPrefix(ref, "-") || strings.HasPrefix(ref, "+") || strings.HasSuffix(ref, ".") {
-		return false
-	}
-	return !slices.ContainsFunc(strings.Split(ref, "/"), func(part string) bool {
-		return part == "" || strings.HasPrefix(part, ".") || strings.HasSuffix(part, ".lock")
-	})
 }
 
 // identityOf is for a Repo that check has passed.

@@ -133,8 +133,8 @@ func TestRefsAreThoseThatGitTakes(t *testing.T) {
 	part := rapid.SampledFrom([]string{"a", "a", "b", "é", "/", ".", ".lock", "@", "{", "-", " ", "~"})
 	rapid.Check(t, func(t *rapid.T) {
 		ref := strings.Join(rapid.SliceOfN(part, 1, 5).Draw(t, "ref"), "")
-		if want := ref[0] != '-' && gitTakes(ref); isRef(ref) != want {
-			t.Fatalf("isRef(%q) = %v", ref, !want)
+		if want := ref[0] != '-' && gitTakes(ref); config.IsRef(ref) != want {
+			t.Fatalf("IsRef(%q) = %v", ref, !want)
 		}
 	})
 }
@@ -144,7 +144,7 @@ func FuzzRef(f *testing.F) {
 		f.Add(ref)
 	}
 	f.Fuzz(func(t *testing.T, ref string) {
-		if isRef(ref) && !gitTakes(ref) {
+		if config.IsRef(ref) && !gitTakes(ref) {
 			t.Errorf("git refuses %q", ref)
 		}
 	})

@@ -121,8 +121,9 @@ func (w writer) observedFetch(ctx context.Context, remote Remote) error {
 }
 
 func (w writer) fetch(ctx context.Context, remote Remote) error {
-	defer os.RemoveAll(filepath.Join(w.entry, privateDir))
-	env, err := remote.access(w.entry)
+	private := filepath.Join(w.entry, privateDir)
+	defer os.RemoveAll(private)
+	env, err := remote.access.Prepare(w.entry, private)
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func TestCacheFollowsTheRemoteAndLosesNoObject(t *testing.T) {
 
 	c.Close()
 	check(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		if data, _ := os.ReadFile(path); strings.Contains(string(data), token) || strings.Contains(string(data), r.basicPair()) {
+		if data, _ := os.ReadFile(path); strings.Contains(string(data), token) || strings.Contains(string(data), r.access.BasicPair().Reveal()) {
 			t.Errorf("%s holds the token", path)
 		}
 		return err
@@ -149,7 +149,8 @@ func TestFailedFetchSaysWhyAndGivesNoSecretAway(t *testing.T) {
 	})
 	c := open(t, t.TempDir())
 	for words, r := range map[string]Remote{
-		"asks for a token":               remoteOf(t, app.URL, "another-token", server.CA),
+		"asks for a token":               remoteOf(t, app.URL, "", server.CA),
+		"does not accept the token":      remoteOf(t, app.URL, "another-token", server.CA),
 		"see caBundle":                   remoteOf(t, app.URL, token, ""),
 		"does not follow":                remoteOf(t, server.URL+"/moved", token, server.CA),
 		"not found":                      remoteOf(t, server.URL+"/missing", token, server.CA),
@@ -171,8 +172,8 @@ func TestTokenGoesOverPlainHTTPOnlyToLoopback(t *testing.T) {
 	for url, want := range map[string]string{
 		"https://git.example/acme/app": token, "http://localhost:3000/app": token, "https://git.example/acme-other/app": "", "http://git.example/open": "",
 	} {
-		if r, err := NewRemote(url, settings, files); err != nil || r.token.Reveal() != want {
-			t.Errorf("%s gets the token %q, and the error %v", url, r.token.Reveal(), err)
+		if r, err := NewRemote(url, settings, files); err != nil || r.access.Token.Reveal() != want {
+			t.Errorf("%s gets the token %q, and the error %v", url, r.access.Token.Reveal(), err)
 		}
 	}
 }

@@ -3,22 +3,17 @@ package sandboxd
 import (
 	"errors"
 	"flag"
-	"fmt"
-	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 	"jr2.local/kit/confine"
+	"jr2.local/kit/program"
 )
 
 // Main runs sandboxd with these arguments, until it is killed.
@@ -27,7 +22,7 @@ func Main(args []string) error {
 		return err
 	}
 	if len(args) == 2 && args[0] == "install" {
-		return install(args[1])
+		return program.Install(api.Sandboxd, args[1])
 	}
 	var o Options
 	flags := flag.NewFlagSet(string(api.Sandboxd), flag.ExitOnError)
@@ -47,7 +42,7 @@ func Main(args []string) error {
 	if err != nil {
 		return err
 	}
-	listener, err := listen(*address)
+	listener, err := program.Listen(*address)
 	if err != nil {
 		return err
 	}
@@ -80,34 +75,4 @@ func catchSignals() {
 			time.Sleep(100 * time.Millisecond)
 		}
 	}()
-}
-
-func listen(address string) (net.Listener, error) {
-	number, inherits := strings.CutPrefix(address, "fd:")
-	fd, err := strconv.Atoi(number)
-	if !inherits || err != nil {
-		return net.Listen("tcp", address)
-	}
-	inherited := os.NewFile(uintptr(fd), address)
-	defer inherited.Close() // The listener is a copy, which no child inherits.
-	return net.FileListener(inherited)
-}
-
-// install copies this program into a folder, from which a container of any image can run it.
-func install(folder string) error {
-	self, err := os.Open("/proc/self/exe")
-	if err != nil {
-		return err
-	}
-	defer self.Close()
-	draft, err := os.CreateTemp(folder, ".sandboxd")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = io.Copy(draft, self)
-	if err := errors.Join(err, draft.Chmod(0o755), draft.Close()); err != nil {
-		return fmt.Errorf("cannot install into %s: %w", folder, err)
-	}
-	return os.Rename(draft.Name(), filepath.Join(folder, string(api.Sandboxd)))
 }

@@ -16,6 +16,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/confine"
+	"jr2.local/kit/usage"
 	"jr2.local/sandbox/internal/sandboxd/code"
 )
 
@@ -115,7 +116,7 @@ type gitError struct {
 func (e gitError) Error() string { return e.words }
 
 func (c *clone) run(ctx context.Context, folder string, input []byte, args ...string) ([]byte, error) {
-	out, words := &bounded{}, &code.Output{End: 1000}
+	out, words := &bounded{}, &usage.Output{End: 1000}
 	command := confine.Command{
 		Argv: slices.Concat(gitOptions, args), Dir: c.path(folder), Stdout: out, Stderr: words,
 		Env: append([]string{"GIT_CEILING_DIRECTORIES=" + c.path()}, gitVariables...),

@@ -13,6 +13,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 	"jr2.local/kit/confine"
+	"jr2.local/kit/usage"
 )
 
 // Workspace is where Workspace code runs.
@@ -104,10 +105,10 @@ func (c *Command) Wait() Ending {
 
 // Run runs c with all that it prints going to out, and kills it if that has no end. A command that
 // cannot start has the code 126, and the reason in out.
-func (w *Workspace) Run(ctx context.Context, c confine.Command, out *Output) Ending {
+func (w *Workspace) Run(ctx context.Context, c confine.Command, out *usage.Output) Ending {
 	ctx, kill := context.WithCancelCause(ctx)
 	defer kill(nil)
-	out.overflow = func() { kill(LimitError("it printed more than " + Bytes(MaxOutput))) }
+	out.Overflow = func() { kill(LimitError("it printed more than " + usage.Bytes(usage.MaxOutput))) }
 	c.Stdout, c.Stderr = out, out
 	command, err := w.Start(ctx, c)
 	switch {

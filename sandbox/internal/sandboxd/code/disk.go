@@ -2,13 +2,12 @@ package code
 
 import (
 	"fmt"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
+
+	"jr2.local/kit/usage"
 )
 
 const (
@@ -21,8 +20,6 @@ const (
 	recount = 10 * time.Second
 	// fewFiles are so quick to walk that there is no need to estimate.
 	fewFiles = 200
-	// leastFile is what even an empty file counts for.
-	leastFile = 512
 )
 
 const errHostFull = LimitError("the disk that holds the Sandbox's files is nearly full")
@@ -59,7 +56,7 @@ func newDisk(limit int64, folders []string) *disk {
 }
 
 func (d *disk) full() error {
-	return LimitError(fmt.Sprintf("the work and temp folders passed the Sandbox's disk limit of %s: delete files to go on", Bytes(d.limit)))
+	return LimitError(fmt.Sprintf("the work and temp folders passed the Sandbox's disk limit of %s: delete files to go on", usage.Bytes(d.limit)))
 }
 
 // maxFileBytes stops what is too quick to watch, such as fallocate.
@@ -86,7 +83,7 @@ func (d *disk) reserve(bytes int64) error {
 	if d.measure(nil, func(error) bool { return false }); fits() {
 		return nil
 	}
-	return fmt.Errorf("that would pass the Sandbox's disk limit of %s: delete files first", Bytes(d.limit))
+	return fmt.Errorf("that would pass the Sandbox's disk limit of %s: delete files first", usage.Bytes(d.limit))
 }
 
 // due reports whether it is time for a walk, while commands run.
@@ -140,7 +137,8 @@ func (d *disk) measure(pids []int, blame func(reason error) bool) {
 	before, short, ceiling := d.grown, d.short, d.ceiling
 	d.mu.Unlock()
 
-	used, files := count(d.folders, pids)
+	// What this cannot see is left to hostReserve.
+	used, files := usage.Disk(d.folders, pids)
 	if short {
 		blame(errHostFull)
 	}
@@ -157,42 +155,4 @@ func (d *disk) measure(pids []int, blame func(reason error) bool) {
 	defer d.mu.Unlock()
 	d.used, d.grown, d.ceiling, d.short = used, d.grown-before, ceiling, false
 	d.files, d.walked, d.took = files, time.Now(), time.Since(began)
-}
-
-// count adds up the files in the folders, and the deleted ones that these processes have open.
-// What it cannot see is left to hostReserve.
-func count(folders []string, pids []int) (bytes int64, files int) {
-	type identity struct{ device, inode any }
-	seen, devices := map[identity]bool{}, map[any]bool{}
-	add := func(file *syscall.Stat_t, isDir bool) {
-		if id := (identity{file.Dev, file.Ino}); file.Nlink != 1 && !isDir {
-			if seen[id] {
-				return
-			}
-			seen[id] = true
-		}
-		bytes, files = bytes+max(file.Blocks*512, leastFile), files+1
-	}
-	for _, folder := range folders {
-		_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-			var file syscall.Stat_t
-			if err == nil && syscall.Lstat(path, &file) == nil {
-				if add(&file, entry.IsDir()); path == folder {
-					devices[file.Dev] = true
-				}
-			}
-			return nil
-		})
-	}
-	for _, pid := range pids {
-		open := fmt.Sprintf("/proc/%d/fd", pid)
-		entries, _ := os.ReadDir(open) // The process may have ended.
-		for _, entry := range entries {
-			var file syscall.Stat_t
-			if syscall.Stat(filepath.Join(open, entry.Name()), &file) == nil && file.Nlink == 0 && devices[file.Dev] {
-				add(&file, false)
-			}
-		}
-	}
-	return bytes, files
 }

@@ -3,7 +3,6 @@ package code
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,10 +25,6 @@ var (
 	bundleVariables = []string{
 		"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT",
 		"NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "DENO_CERT",
-	}
-	// systemBundles are where Debian and Alpine, Red Hat, SUSE and others keep their roots.
-	systemBundles = []string{
-		"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
 	}
 )
 
@@ -60,17 +55,8 @@ func environment(image []string, tmp Folder, sandbox config.Sandbox) ([]string, 
 	for _, name := range bundleVariables {
 		env = append(env, name+"="+filepath.Join(tmp.Path, bundleFile))
 	}
-	bundle := systemRoots(Getenv(image, "SSL_CERT_FILE")) + "\n" + sandbox.CABundle + "\n" + sandbox.CA + "\n"
+	bundle := config.SystemRoots(Getenv(image, "SSL_CERT_FILE")) + "\n" + sandbox.CABundle + "\n" + sandbox.CA + "\n"
 	return env, errors.Join(err, tmp.Save(bundleFile, []byte(bundle), 0o666))
-}
-
-func systemRoots(chosen string) string {
-	for _, path := range append([]string{chosen}, systemBundles...) {
-		if roots, err := os.ReadFile(path); err == nil {
-			return string(roots)
-		}
-	}
-	return ""
 }
 
 // Getenv gives the value that a variable has in env.

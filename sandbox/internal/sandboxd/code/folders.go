@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/usage"
 )
 
 // Folder is one that Workspace code can write. sandboxd has its uid and may reach more than it
@@ -59,7 +60,7 @@ func (f Folder) Load(name string, limit int64) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
 	case info.Size() > limit:
-		return nil, fmt.Errorf("%w: it has %s, and the limit is %s", ErrTooLarge, Bytes(info.Size()), Bytes(limit))
+		return nil, fmt.Errorf("%w: it has %s, and the limit is %s", ErrTooLarge, usage.Bytes(info.Size()), usage.Bytes(limit))
 	}
 	data := make([]byte, info.Size())
 	n, err := io.ReadFull(file, data)
@@ -116,14 +117,4 @@ func (w *Workspace) Path(path string) string {
 		return filepath.Join(w.Work.Path, rest)
 	}
 	return path
-}
-
-// Bytes words a size.
-func Bytes(n int64) string {
-	for i, unit := range []string{"GiB", "MiB", "KiB"} {
-		if size := int64(1) << (30 - 10*i); n >= size {
-			return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(n)/float64(size)), ".0") + " " + unit
-		}
-	}
-	return fmt.Sprintf("%d bytes", n)
 }

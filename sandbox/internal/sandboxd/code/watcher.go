@@ -12,6 +12,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/confine"
+	"jr2.local/kit/usage"
 )
 
 const (
@@ -121,7 +122,7 @@ func (w *watcher) sample() bool {
 	under := confine.Descendants(wrappers...)
 	pids := func(c *watched) []int { return under[int(c.pid.Load())] }
 	for _, c := range commands {
-		written := sum(pids(c), writtenBy)
+		written := usage.Sum(pids(c), usage.WrittenBy)
 		w.mu.Lock()
 		c.pids, c.written, c.recent = pids(c), written, c.recent-c.recent/8+max(0, written-c.written)
 		w.mu.Unlock()
@@ -131,7 +132,7 @@ func (w *watcher) sample() bool {
 	largest := func(limit int64, of func(pid int) int64) (culprit *watched) {
 		var total, most int64
 		for _, c := range commands {
-			n := sum(pids(c), of)
+			n := usage.Sum(pids(c), of)
 			if total += n; n > most {
 				culprit, most = c, n
 			}
@@ -145,9 +146,9 @@ func (w *watcher) sample() bool {
 		w.blame(c, LimitError(fmt.Sprintf("the Sandbox had more than %d processes", maxProcesses)))
 	}
 	// The cheap measure counts a page once for each process that shares it.
-	if largest(w.memory, roughMemoryOf) != nil {
-		if c := largest(w.memory, memoryOf); c != nil {
-			w.blame(c, LimitError("the Sandbox's processes passed its memory limit of "+Bytes(w.memory)))
+	if largest(w.memory, usage.RoughMemoryOf) != nil {
+		if c := largest(w.memory, usage.MemoryOf); c != nil {
+			w.blame(c, LimitError("the Sandbox's processes passed its memory limit of "+usage.Bytes(w.memory)))
 		}
 	}
 	return true

@@ -7,18 +7,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/confine"
+	"jr2.local/kit/usage"
 	"jr2.local/sandbox/internal/sandboxd/code"
-)
-
-const (
-	// maxLog bounds what the run's history gets of a command's output, beside the tail.
-	maxLog = 256 << 10
-	// maxTail is in characters.
-	maxTail = 1 << 20
 )
 
 func command(ctx context.Context, workspace *code.Workspace, start api.EffectStart) fields {
@@ -32,15 +25,9 @@ func command(ctx context.Context, workspace *code.Workspace, start api.EffectSta
 		return fields{"outcome": "exited", "code": confine.NotFound, "tail": "jr2: " + err.Error() + "\n"}
 	}
 
-	characters := min(max(request.Tail, 0), maxTail)
-	out := &code.Output{Head: maxLog / 2, End: max(maxLog/2, characters*utf8.UTFMax)}
+	out, printed := usage.ForCommand(request.Tail)
 	ending := workspace.Run(ctx, c, out)
-	tail := []rune(out.Last(characters * utf8.UTFMax))
-	output := fields{"tail": string(tail[max(0, len(tail)-characters):])}
-	if log := out.String(); log != output["tail"] {
-		output["log"] = shorten(log)
-	}
-
+	output := printed()
 	switch {
 	case errors.Is(ending.Cause, context.DeadlineExceeded):
 		output["outcome"] = "timeout"
@@ -54,14 +41,6 @@ func command(ctx context.Context, workspace *code.Workspace, start api.EffectSta
 		output["outcome"], output["code"] = "exited", ending.Code
 	}
 	return output
-}
-
-func shorten(log string) string {
-	const gap = "\n[jr2 left out the middle]\n"
-	if len(log) <= maxLog {
-		return log
-	}
-	return code.First(log, maxLog/2-len(gap)) + gap + code.Last(log, maxLog/2-len(gap))
 }
 
 func prepare(workspace *code.Workspace, request api.CommandRequest) (confine.Command, error) {

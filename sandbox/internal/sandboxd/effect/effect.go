@@ -11,6 +11,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/once"
+	"jr2.local/kit/usage"
 	"jr2.local/sandbox/internal/sandboxd/clone"
 	"jr2.local/sandbox/internal/sandboxd/code"
 )
@@ -25,7 +26,7 @@ type fields map[string]any
 func New(workspace *code.Workspace, clones *clone.Clones) once.Effects {
 	return once.Effects{Table: once.New(budget), Job: func(_ context.Context, start api.EffectStart) once.Job {
 		return once.Job{
-			Lane: start.Kind, Bytes: len(start.Request) + 2*maxLog, Stoppable: start.Kind == api.KindCommand,
+			Lane: start.Kind, Bytes: len(start.Request) + 2*usage.MaxLog, Stoppable: start.Kind == api.KindCommand,
 			Run: func(ctx context.Context) []byte {
 				ctx, cancel := context.WithTimeout(ctx, time.Duration(start.Timeout)*time.Millisecond)
 				defer cancel()

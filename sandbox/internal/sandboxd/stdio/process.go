@@ -17,6 +17,7 @@ import (
 
 	"jr2.local/kit/config"
 	"jr2.local/kit/confine"
+	"jr2.local/kit/usage"
 	"jr2.local/sandbox/internal/sandboxd/code"
 )
 
@@ -57,7 +58,7 @@ func startAs(ctx context.Context, workspace *code.Workspace, server config.Stdio
 		return nil, err
 	}
 	printed, output := io.Pipe()
-	words := &code.Output{End: 2000}
+	words := &usage.Output{End: 2000}
 	p := &process{ended: make(chan struct{})}
 	p.life, p.stop = context.WithCancel(context.Background())
 	running, err := workspace.Start(p.life, confine.Command{
@@ -93,7 +94,7 @@ func startAs(ctx context.Context, workspace *code.Workspace, server config.Stdio
 	return p, nil
 }
 
-func epitaph(ending code.Ending, words *code.Output) string {
+func epitaph(ending code.Ending, words *usage.Output) string {
 	text := fmt.Sprintf("it ended with code %d", ending.Code)
 	if limit, ok := errors.AsType[code.LimitError](ending.Cause); ok {
 		text = "it was killed: " + limit.Error()
@@ -139,7 +140,7 @@ func (p *process) ask(ctx context.Context, exchange func() error) error {
 		return context.Cause(ctx)
 	case errors.Is(err, bufio.ErrTooLong):
 		p.end()
-		return fmt.Errorf("its answer was larger than %s", code.Bytes(mcp.DefaultMaxLineLength))
+		return fmt.Errorf("its answer was larger than %s", usage.Bytes(mcp.DefaultMaxLineLength))
 	}
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && !errors.Is(err, mcp.ErrConnectionClosed) {
 		return refusal

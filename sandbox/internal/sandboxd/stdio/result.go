@@ -7,7 +7,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"jr2.local/sandbox/internal/sandboxd/code"
+	"jr2.local/kit/usage"
 	"jr2.local/sandbox/internal/sandboxd/tool"
 )
 
@@ -21,7 +21,7 @@ func cut(text string, room int) string {
 	if len(text) <= room {
 		return text
 	}
-	return code.First(text, room) + "\n[jr2 cut this result at 64 KiB]"
+	return usage.First(text, room) + "\n[jr2 cut this result at 64 KiB]"
 }
 
 // present keeps a result's text and images, within bounds.
@@ -51,7 +51,7 @@ func present(result *mcp.CallToolResult) *mcp.CallToolResult {
 			case len(content.Data) == 0 || !slices.Contains(tool.ImageTypes, content.MIMEType):
 				say("[jr2 left out an image that is not a PNG, JPEG, GIF or WebP]")
 			case images == maxImages || imageBytes+len(content.Data) > tool.MaxImageBytes:
-				say(fmt.Sprintf("[jr2 left out an image, since a result may hold %d of them and %s in all]", maxImages, code.Bytes(tool.MaxImageBytes)))
+				say(fmt.Sprintf("[jr2 left out an image, since a result may hold %d of them and %s in all]", maxImages, usage.Bytes(tool.MaxImageBytes)))
 			default:
 				images, imageBytes = images+1, imageBytes+len(content.Data)
 				shown.Content = append(shown.Content, &mcp.ImageContent{Data: content.Data, MIMEType: content.MIMEType})

@@ -13,6 +13,7 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
+	"jr2.local/kit/usage"
 	"jr2.local/sandbox/internal/sandboxd/code"
 )
 
@@ -65,7 +66,7 @@ func (s *Servers) List(ctx context.Context, conversation, server string) (tools 
 			}
 			schema, _ := json.Marshal(tool.InputSchema) // It was decoded from JSON.
 			if size += len(tool.Name) + len(tool.Description) + len(schema); len(tools) == maxTools || size > maxListBytes {
-				return fmt.Errorf("it lists more than %d tools or %s", maxTools, code.Bytes(maxListBytes))
+				return fmt.Errorf("it lists more than %d tools or %s", maxTools, usage.Bytes(maxListBytes))
 			}
 			tools = append(tools, api.SandboxTool{Name: tool.Name, Description: tool.Description, InputSchema: schema})
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"jr2.local/kit/confine"
+	"jr2.local/kit/usage"
 	"jr2.local/sandbox/internal/sandboxd/code"
 )
 
@@ -54,7 +55,7 @@ func bash(ctx context.Context, c call) (*mcp.CallToolResult, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds*float64(time.Second)), fmt.Errorf("it passed its timeout of %g s", seconds))
 	defer cancel()
 
-	out := &code.Output{Head: maxSpill / 2, End: maxSpill / 2}
+	out := &usage.Output{Head: maxSpill / 2, End: maxSpill / 2}
 	ending := c.workspace.Run(ctx, confine.Command{Argv: []string{"bash", "-c", "--", args.Command}, Dir: c.cwd, Env: unattended}, out)
 	var verdict string
 	switch {
@@ -75,7 +76,7 @@ func bash(ctx context.Context, c call) (*mcp.CallToolResult, error) {
 }
 
 // shown gives the end of the output, after a line that says where the rest is.
-func (c call) shown(out *code.Output) string {
+func (c call) shown(out *usage.Output) string {
 	shown := out.Last(maxResult)
 	whole := out.Total() <= maxResult && shown == out.String()
 	if _, rest, _ := strings.Cut(shown, "\n"); !whole && len(rest) > maxResult/2 {
@@ -99,5 +100,5 @@ func (c call) shown(out *code.Output) string {
 	if c.workspace.Reserve(int64(len(kept))) != nil || c.workspace.Tmp.Save(name(number), kept, 0o666) != nil {
 		where = "there is no room to keep the rest"
 	}
-	return fmt.Sprintf("[this is the end of %s of output: %s]\n%s", code.Bytes(out.Total()), where, shown)
+	return fmt.Sprintf("[this is the end of %s of output: %s]\n%s", usage.Bytes(out.Total()), where, shown)
 }

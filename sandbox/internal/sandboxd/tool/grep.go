@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"jr2.local/kit/usage"
 	"jr2.local/sandbox/internal/sandboxd/code"
 )
 
@@ -89,7 +90,7 @@ func grep(ctx context.Context, c call) (*mcp.CallToolResult, error) {
 		s.out.WriteString("[no match]\n")
 	}
 	if tooLarge > 0 {
-		fmt.Fprintf(&s.out, "[files over %s were not searched (%d): use bash for those]\n", code.Bytes(maxFile), tooLarge)
+		fmt.Fprintf(&s.out, "[files over %s were not searched (%d): use bash for those]\n", usage.Bytes(maxFile), tooLarge)
 	}
 	return text(s.out.String()), cmp.Or(err, context.Cause(ctx))
 }

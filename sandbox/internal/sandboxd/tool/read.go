@@ -13,7 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"jr2.local/sandbox/internal/sandboxd/code"
+	"jr2.local/kit/usage"
 )
 
 const (
@@ -55,10 +55,10 @@ func read(_ context.Context, c call) (*mcp.CallToolResult, error) {
 	}
 
 	d, isText := parseDocument(data)
-	kind, size := http.DetectContentType(data), code.Bytes(int64(len(data)))
+	kind, size := http.DetectContentType(data), usage.Bytes(int64(len(data)))
 	switch isImage := slices.Contains(ImageTypes, kind) && (!isText || !utf8.ValidString(d.text)); {
 	case isImage && len(data) > MaxImageBytes:
-		return nil, fmt.Errorf("%s is an image of %s, and the limit is %s: make a smaller copy", p.asked, size, code.Bytes(MaxImageBytes))
+		return nil, fmt.Errorf("%s is an image of %s, and the limit is %s: make a smaller copy", p.asked, size, usage.Bytes(MaxImageBytes))
 	case isImage:
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.ImageContent{Data: data, MIMEType: kind}}}, nil
 	case !isText:

@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/usage"
 	"jr2.local/sandbox/internal/sandboxd/code"
 )
 
@@ -103,7 +104,7 @@ func (b *Box) Use(ctx context.Context, use api.ToolUse) (*mcp.CallToolResult, er
 }
 
 func text(words string) *mcp.CallToolResult {
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: code.Text(words)}}}
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: usage.Text(words)}}}
 }
 
 // decode refuses an unknown argument, so that a model learns that it had no effect.
@@ -198,7 +199,7 @@ func (p *page) add(line string) bool {
 func clip(line string, limit int) string {
 	line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 	if len(line) > limit {
-		return code.Text(code.First(line, limit)) + fmt.Sprintf(" [jr2 cut this line of %d bytes: see the rest with bash]", len(line))
+		return usage.Text(usage.First(line, limit)) + fmt.Sprintf(" [jr2 cut this line of %d bytes: see the rest with bash]", len(line))
 	}
-	return code.Text(line)
+	return usage.Text(line)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"jr2.local/sandbox/internal/sandboxd/code"
+	"jr2.local/kit/usage"
 )
 
 var writeTool = tool{writes: true, run: write, SandboxTool: define("write",
@@ -45,7 +45,7 @@ func write(_ context.Context, c call) (*mcp.CallToolResult, error) {
 	if err := c.save(p, []byte(*args.Content)); err != nil {
 		return nil, err
 	}
-	return text(fmt.Sprintf("Wrote %s to %s.", code.Bytes(int64(len(*args.Content))), p.asked)), nil
+	return text(fmt.Sprintf("Wrote %s to %s.", usage.Bytes(int64(len(*args.Content))), p.asked)), nil
 }
 
 func edit(_ context.Context, c call) (*mcp.CallToolResult, error) {
@@ -87,7 +87,7 @@ func edit(_ context.Context, c call) (*mcp.CallToolResult, error) {
 	case count > 1 && !args.All:
 		return nil, fmt.Errorf("%s has old_string %d times: give more of the text around it, or set replace_all", p.asked, count)
 	case len(d.text) > maxFile:
-		return nil, fmt.Errorf("that would make %s larger than %s", p.asked, code.Bytes(maxFile))
+		return nil, fmt.Errorf("that would make %s larger than %s", p.asked, usage.Bytes(maxFile))
 	}
 	if err := c.save(p, d.bytes()); err != nil {
 		return nil, err

@@ -312,3 +312,28 @@ func TestSync(t *testing.T) {
 	b.sh("cd app/task; git reset -q --hard v1")
 	like(t, sync(request), "{not-synced the branch no longer has the commit that was pushed}")
 }
+
+func TestSyncTriesAgainWhileTheBranchMoves(t *testing.T) {
+	t.Parallel()
+	b := newRemote(t).attached()
+	b.cut(cut{Path: "/work/app/task", Branch: "task"})
+	request := api.BranchSync{Slot: "app", Branch: "task", Source: b.sh("cd app/task; git commit -q --allow-empty -m ours; git rev-parse HEAD")}
+	request.Published = b.sh("cd app/task; git commit-tree -p main -m squashed HEAD^{tree}")
+	// This git has the Agent commit just before the branch is set, once for each file in moves.
+	git := must(exec.LookPath("git"))
+	b.sh(`mkdir $TMPDIR/bin $TMPDIR/moves; touch $TMPDIR/moves/{1..6}; cat > $TMPDIR/git <<'END'
+#!/bin/bash
+move=$(ls $TMPDIR/moves | head -1)
+if [[ "$*" == *update-ref* && $move ]]; then
+	rm $TMPDIR/moves/$move
+	` + git + ` -C ../task commit -q --allow-empty --author='a <a@x>' -m $move
+fi
+exec ` + git + ` "$@"
+END
+		chmod +x $TMPDIR/git; mv $TMPDIR/git $TMPDIR/bin`)
+	const log = "git -C app/task log --format=%s main.. | xargs"
+	like(t, call(b, api.SyncBranch, request), "{not-synced the branch kept moving…")
+	like(t, b.sh(log), "4 3 2 1 ours")
+	like(t, call(b, api.SyncBranch, request), "{synced }")
+	like(t, b.sh(log), "6 5 4 3 2 1 squashed")
+}

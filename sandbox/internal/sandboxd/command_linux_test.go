@@ -2,6 +2,7 @@ package sandboxd_test
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -107,6 +108,24 @@ func TestAFullWorkFolderEndsTheCommandToBlame(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAHostThatIsNearlyFullEndsTheCommandThatWrites(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, config.Sandbox{Size: api.Size{DiskBytes: 1 << 30}})
+	// Its temp folder is a small disk, which only it sees.
+	b.under = []string{"unshare", "-Urm", "bash", "-c", `mount -t tmpfs -o size=16m none "$0" && exec -a sandboxd "$@"`, b.tmp}
+	if said, err := exec.Command(b.under[0], append(b.under[1:], "printenv")...).CombinedOutput(); err != nil {
+		t.Skipf("no file system can be mounted in a namespace: %.200s", said)
+	}
+	b.kill()
+	b.start()
+	b.beside(func() {
+		like(t, b.command("head -c 8000000 /dev/zero > $TMPDIR/big"), "map[code:0 outcome:exited tail:]")
+		like(t, b.command("while :; do cat /dev/zero > $TMPDIR/big; sleep 0.3; rm $TMPDIR/big; sleep 0.3; done"),
+			"map[outcome:killed reason:the disk that holds the Sandbox's files is nearly full …")
+		like(t, b.command("rm -f $TMPDIR/big"), "map[code:0 outcome:exited tail:]")
+	})
 }
 
 func TestTooMuchMemoryEndsTheCommandToBlame(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -48,9 +49,11 @@ type box struct {
 	work, tmp, address string
 	sandbox            config.Sandbox
 	args               []string
-	process            *exec.Cmd
-	clients            map[api.Service]*wire.Client
-	seq                atomic.Int64
+	// under is a command that executes sandboxd, if set.
+	under   []string
+	process *exec.Cmd
+	clients map[api.Service]*wire.Client
+	seq     atomic.Int64
 }
 
 func newBox(t testing.TB, sandbox config.Sandbox, args ...string) *box {
@@ -75,9 +78,13 @@ func (b *box) start() {
 		Path: must(os.Executable()), ExtraFiles: []*os.File{inherited}, Stderr: os.Stderr,
 		Args: append([]string{"sandboxd", "--listen=fd:3", "--work", b.work, "--tmp", b.tmp, "--repos", b.tmp + "/none"}, b.args...),
 		Env: []string{
-			"PATH=" + os.Getenv("PATH"), "IMAGE=kept", "JR2_OTHER=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0",
+			"PATH=" + b.tmp + "/bin:" + os.Getenv("PATH"), "IMAGE=kept", "JR2_OTHER=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0",
 			config.SandboxVariable + "=" + string(must(json.Marshal(b.sandbox))),
 		},
+	}
+	if b.under != nil {
+		b.process.Args = slices.Concat(b.under, []string{b.process.Path}, b.process.Args[1:])
+		b.process.Path = must(exec.LookPath(b.under[0]))
 	}
 	if err := b.process.Start(); err != nil {
 		b.Fatal(err)

@@ -43,8 +43,8 @@ func (c *watched) dying() bool { return time.Since(c.blamed) < 5*time.Second }
 
 // watcher kills the command that is to blame when all together pass a limit. The Sandbox goes on.
 type watcher struct {
-	memory int64
-	disk   *disk
+	memory, processes int64
+	disk              *disk
 
 	mu sync.Mutex
 	// running has the oldest first.
@@ -53,7 +53,7 @@ type watcher struct {
 }
 
 func newWatcher(size api.Size, folders ...string) *watcher {
-	return &watcher{memory: size.MemoryBytes, disk: newDisk(size.DiskBytes, folders)}
+	return &watcher{memory: size.MemoryBytes, processes: maxProcesses, disk: newDisk(size.DiskBytes, folders)}
 }
 
 func (w *watcher) add(c *watched) error {
@@ -142,8 +142,8 @@ func (w *watcher) sample() bool {
 		}
 		return culprit
 	}
-	if c := largest(maxProcesses, func(int) int64 { return 1 }); c != nil {
-		w.blame(c, LimitError(fmt.Sprintf("the Sandbox had more than %d processes", maxProcesses)))
+	if c := largest(w.processes, func(int) int64 { return 1 }); c != nil {
+		w.blame(c, LimitError(fmt.Sprintf("the Sandbox had more than %d processes", w.processes)))
 	}
 	// The cheap measure counts a page once for each process that shares it.
 	if largest(w.memory, usage.RoughMemoryOf) != nil {

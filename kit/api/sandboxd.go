@@ -29,6 +29,8 @@ type TurnSandbox struct {
 	Name   string `json:"name"`
 	Access string `json:"access"`
 	Cwd    string `json:"cwd"`
+	// Epoch follows the conversation's name toward sandboxd, which may have seen later seqs than a restored conversation has.
+	Epoch string `json:"epoch,omitempty"`
 	// Servers names the Agent's stdio MCP servers.
 	Servers []string `json:"servers,omitempty"`
 }

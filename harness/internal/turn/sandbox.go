@@ -77,7 +77,7 @@ func callSandbox[Q, A any](ctx context.Context, t *turn, within time.Duration, o
 // listSandbox gives the tools of a stdio server or, with none named, the Working tools.
 func (t *turn) listSandbox(ctx context.Context, server string) (tools []conversation.Tool, _ api.Size, err error) {
 	listed, err := askSandbox(ctx, t, func(ctx context.Context) (api.SandboxTools, error) {
-		return callSandbox(ctx, t, listTime, api.ListTools, api.SandboxToolQuery{Conversation: t.Conversation, Server: server, Access: t.Sandbox.Access})
+		return callSandbox(ctx, t, listTime, api.ListTools, api.SandboxToolQuery{Conversation: t.nameInSandbox(), Server: server, Access: t.Sandbox.Access})
 	})
 	for _, tool := range listed.Tools {
 		tools = append(tools, conversation.NewSandboxTool(server, tool))
@@ -124,7 +124,9 @@ func (t *turn) endTools(ctx context.Context, seq int64, over bool) {
 	if seq == 0 {
 		seq = t.surface.LastSeq
 	}
-	if _, err := callSandbox(ctx, t, endTime, api.EndTools, api.ToolsEnd{Conversation: t.Conversation, Seq: seq, Over: over}); err != nil {
+	if _, err := callSandbox(ctx, t, endTime, api.EndTools, api.ToolsEnd{Conversation: t.nameInSandbox(), Seq: seq, Over: over}); err != nil {
 		slog.DebugContext(ctx, "cannot end a conversation's tools", "error", err)
 	}
 }
+
+func (t *turn) nameInSandbox() string { return t.Conversation + t.Sandbox.Epoch }

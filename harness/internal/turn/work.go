@@ -21,7 +21,7 @@ import (
 func (t *turn) work(ctx context.Context, call conversation.OpenCall, tool conversation.Tool) error {
 	ctx, span := startCall(ctx, call, tool)
 	defer span.End()
-	use := api.ToolUse{Conversation: t.Conversation, Seq: call.Seq, Resume: call.Seq != 0 && !call.Unsent, Server: tool.Server, Tool: tool.Target}
+	use := api.ToolUse{Conversation: t.nameInSandbox(), Seq: call.Seq, Resume: call.Seq != 0 && !call.Unsent, Server: tool.Server, Tool: tool.Target}
 	if !use.Resume {
 		use.Seq, use.Arguments = t.record(conversation.Record{Begins: call.ID}).Seq, json.RawMessage(call.Text)
 		if err := t.sync(ctx); err != nil {

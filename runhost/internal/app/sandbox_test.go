@@ -206,6 +206,18 @@ func TestASandboxThatIsRefusedFailsItsWorkspace(t *testing.T) {
 	s.awaitRelease(t)
 }
 
+func TestASandboxThatIsMadeAsItsRunIsCancelledIsReleasedToo(t *testing.T) {
+	in := newInstance(t)
+	s, c := in.sandbox(), in.replica()
+	s.with(func() { s.state = api.SandboxState{Phase: api.SandboxPlacing} })
+	c.publishFolder("testdata/sandbox", "", strings.NewReplacer())
+	c.cancel(c.start("coding", "")).is(200)
+	s.awaitRelease(t)
+	c.until("/workspaces", `"workspaces":[]`)
+	s.with(func() { s.released = false })
+	s.awaitRelease(t)
+}
+
 // fill leaves a run that has pushed once, and has a command under way.
 func (s *scriptedSandbox) fill(c client) {
 	run := c.startCoding()

@@ -95,13 +95,22 @@ func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
 		slog.WarnContext(ctx, "an effector did not take an Effect, so another is asked", "state", answer.State, "error", err)
 		store.Sleep(ctx, pause)
 		return nil, s.move(ctx)
-	case answer.State == api.EffectOtherBoot || time.Since(s.heard) > s.LostAfter || s.wentAway(ctx, e):
+	case answer.State == api.EffectOtherBoot || time.Since(s.heard) > s.patience() || s.wentAway(ctx, e):
 		return s.lost(ctx)
 	default:
 		s.reached = true
 		store.Sleep(ctx, pause)
 		return nil, nil
 	}
+}
+
+// patience is how long the boot may stay silent. A Sandbox that is still there gets the Effect's whole
+// timeout too, so that no command runs on beside the try that its Machine makes after unknown.
+func (s *sender) patience() time.Duration {
+	if s.effect.Sandbox != "" {
+		return s.LostAfter + time.Duration(s.effect.TimeoutMs)*time.Millisecond
+	}
+	return s.LostAfter
 }
 
 // notTaken reports whether a start certainly began nothing: it got no connection, or the boot refused it.

@@ -42,8 +42,6 @@ const (
 	pause = time.Second
 	// maxMessage bounds the words about a Sandbox that a run keeps.
 	maxMessage = 2000
-	// renewalLane is spared by an epoch's hold, which would otherwise cost every run its Sandbox.
-	renewalLane = "/renewal"
 )
 
 // order ranks the phases. A run hears only of one that is later than the last it heard.
@@ -80,7 +78,7 @@ func (k Keeper) Tend(ctx context.Context, lease work.Lease) error {
 		return k.release(ctx, lease, row)
 	case row.State == step.SandboxHeld:
 		return k.renew(ctx, lease, row)
-	case row.Keep && row.KeptUntil == nil:
+	case row.State == step.SandboxLeft && row.Keep && row.KeptUntil == nil:
 		return k.keep(ctx, lease, row)
 	default:
 		return k.release(ctx, lease, row)
@@ -157,7 +155,7 @@ func (k Keeper) report(ctx context.Context, row db.Sandbox, state api.SandboxSta
 			ID: row.ID, Phase: state.Phase, Message: []byte(state.Message), Addresses: encode(state.SandboxAddresses),
 		}))
 		if state.Phase == api.SandboxReady {
-			d.TendSandbox(renewalLane, row.ID)
+			d.TendSandbox(step.RenewalLane, row.ID)
 		} else {
 			d.TendSandbox(row.Workflow, row.ID)
 		}
@@ -187,7 +185,7 @@ func (k Keeper) keep(ctx context.Context, lease work.Lease, row db.Sandbox) erro
 	if err != nil && !k.retired(err) {
 		return err
 	}
-	if err != nil || over(state.Phase) || row.Phase != api.SandboxReady {
+	if err != nil || over(state.Phase) || !row.Placed {
 		return k.release(ctx, lease, row)
 	}
 	until := k.Store.Now().Add(time.Duration(state.LeaseMs) * time.Millisecond)
@@ -202,6 +200,9 @@ func (k Keeper) release(ctx context.Context, lease work.Lease, row db.Sandbox) e
 	defer span.End()
 	if err := k.delete(ctx, row); err != nil {
 		return err
+	}
+	if !row.Placed && row.State == step.SandboxLeft { // The row's last holder may have a hold under way that makes it after all.
+		return k.Sandboxes.Postpone(ctx, lease, k.Store.Now().Add(api.HoldWait+answerTimeout))
 	}
 	return k.Sandboxes.Finish(ctx, lease)
 }

@@ -12,6 +12,7 @@ import (
 	"jr2.local/machine/slot/workspace"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
+	"jr2.local/runhost/internal/work"
 )
 
 // The states of a Sandbox's row. They are stored.
@@ -19,6 +20,9 @@ const (
 	SandboxHeld = "held"
 	SandboxLeft = "left"
 )
+
+// RenewalLane is spared by an epoch's hold, which would otherwise cost every run its Sandbox.
+const RenewalLane = work.Inward + "renewal"
 
 // SandboxName is what everyone but runhost calls the Sandbox of an invocation.
 func SandboxName(invocation string) string {
@@ -36,7 +40,11 @@ func (d *Draft) holdSandbox(inv machine.Invocation, wanted workspace.Sandbox) {
 		ID: inv.ID, Name: SandboxName(inv.ID), RunID: d.ID, Workflow: d.Workflow, CreatedAt: d.Now, Trace: d.trace, Spec: stored,
 		Path: []byte(strings.Join(inv.Path[:len(inv.Path)-1], ".")),
 	}))
-	d.TendSandbox(d.Workflow, inv.ID)
+	if wanted.Phase == api.SandboxReady { // As after a retry.
+		d.TendSandbox(RenewalLane, inv.ID)
+	} else {
+		d.TendSandbox(d.Workflow, inv.ID)
+	}
 }
 
 // leaveSandbox keeps the Sandbox of a run that met a defect, for a person to look at and for a retry.

@@ -18,8 +18,12 @@ import (
 	"jr2.local/sandbox/internal/provider"
 )
 
-// mostStarts is how often a program may end before its Sandbox was ever ready.
-const mostStarts = 3
+const (
+	// mostStarts is how often a program may end before its Sandbox was ever ready.
+	mostStarts = 3
+	// longestAway is how long its run waits for one that was. The kubelet's longest pause between starts is 5 minutes.
+	longestAway = 15 * time.Minute
+)
 
 // noSuchImage matches what runtimes say of a pull that will not work later either, as it may after a rate limit.
 var noSuchImage = regexp.MustCompile(`(?i)not found|notfound|manifest unknown|does not exist|access denied|unauthorized|forbidden|no match(ing manifest)? for`)
@@ -58,7 +62,8 @@ func (s seen) state() provider.Sandbox {
 	}
 	reason, how := s.loss()
 	switch {
-	case s.Annotations[failedKey] != "":
+	// A slower replica may fail at attaching what another has attached.
+	case s.Annotations[failedKey] != "" && !state.Attached:
 		state.Phase, state.Message = api.SandboxFailed, s.Annotations[failedKey]
 	case reason != "":
 		state.Phase, state.Reason, state.Message = api.SandboxLost, reason, how
@@ -67,6 +72,9 @@ func (s seen) state() provider.Sandbox {
 	default:
 		if state.Phase, state.Message = s.progress(state.Attached); state.Phase == api.SandboxReady {
 			state.Addresses = s.addresses()
+		} else if since := s.condition(corev1.PodReady).LastTransitionTime; state.Attached && !since.IsZero() && time.Since(since.Time) > longestAway {
+			state.Phase, state.Reason = api.SandboxLost, api.LostCrashed
+			state.Message = sentence("its pod has not been ready for %.0f minutes: %s", longestAway.Minutes(), state.Message)
 		}
 	}
 	return state
@@ -97,7 +105,7 @@ func (s seen) loss() (reason, message string) {
 	return api.LostCrashed, sentence("its pod has ended: %s %s", s.Status.Reason, s.Status.Message)
 }
 
-// progress is for a pod that has a node. Once a Sandbox has been in use, it holds work, and nothing here fails it.
+// progress is for a pod that has a node. Once a Sandbox has been in use, it holds work, so trouble does not fail it.
 func (s seen) progress(attached bool) (phase, message string) {
 	for _, c := range slices.Concat(s.Status.InitContainerStatuses, s.Status.ContainerStatuses) {
 		trouble, forGood := troubleOf(c)

@@ -56,6 +56,9 @@ func TestWhatAPodSaysOfItsSandbox(t *testing.T) {
 		`"status": {"phase": "Failed", "reason": "OutOfcpu"}`:                                                                       "lost crashed its pod has ended: OutOfcpu",
 		`"metadata": {"annotations": {"jr2.dev/failed": "no such ref"}}`:                                                            "failed no such ref",
 
+		`"metadata": {"annotations": {"jr2.dev/failed": "too late", "jr2.dev/attached": "true"}}`:                                   "ready",
+		attached + `"status": {"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": "2020-01-01T00:00:00Z"}]}`: "lost crashed its pod has not been ready for 15 minutes: its node n1 does not report it ready",
+
 		waits("ContainerCreating", ""):                    "provisioning its pod pulls its images and starts",
 		waits("ErrImagePull", "429 Too Many Requests"):    "provisioning cannot pull the image tools: 429 Too Many Requests",
 		waits("ErrImagePull", "manifest unknown"):         "failed cannot pull the image tools: manifest unknown",

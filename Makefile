@@ -50,10 +50,12 @@ $(CONSOLE): $(WEB)/build.js $(WEB)/package-lock.json $(shell find $(WEB)/src ! -
 	@echo "build the Console"
 	@npm --prefix $(WEB) run --silent build
 
-# The programs that the minute of faults runs.
+# The programs that the minute of faults runs. Some go without the detector: they link Kubernetes'
+# client, which would be compiled twice, or they start once for each Sandbox or command.
+UNRACED := $(filter cli/% sandbox/% %/sandbox-effector,$(COMMANDS))
 race: build
-	@$(MAKE) --no-print-directory build BIN="$(BIN)/race" BUILDFLAGS=-race COMMANDS="$(SERVICES)"
-	@cp "$(BIN)/jr2" "$(BIN)/race/"
+	@$(MAKE) --no-print-directory build BIN="$(BIN)/race" BUILDFLAGS=-race COMMANDS="$(filter-out $(UNRACED),$(COMMANDS))"
+	@cp $(foreach program,$(notdir $(UNRACED)),"$(BIN)/$(program)") "$(BIN)/race/"
 
 tools:
 	@scripts/tools.sh tests

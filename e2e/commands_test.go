@@ -27,7 +27,7 @@ func TestTheDemoReachesTheDeploy(t *testing.T) {
 func TestTheBenchmarkJudgesEachTarget(t *testing.T) {
 	t.Parallel()
 	printed := goRun(t, "./cmd/bench", "-peers=", "-callers=2", "-rounds=1", "-duration=50ms", "-timers=10", "-parked=100", "-steps=10", "-items=100",
-		"approval", "steps10", "timers", "parked", "long", "pool")
+		"approval", "steps10", "timers", "parked", "long", "pool", "sandbox")
 	for _, want := range []string{
 		`jr2 +floor\n *callers +2 +2\n *runs/s +\d+ +\d+\n *median, ms +[\d.]+ +[\d.]+\n *p99, ms`,
 		`a run is 11 steps(?s:.*)bytes per run`,
@@ -35,6 +35,7 @@ func TestTheBenchmarkJudgesEachTarget(t *testing.T) {
 		`100 parked runs: from a kill .* (met|MISSED)`,
 		`a run's step 10: .* (met|MISSED)`,
 		`a Pool of 100 items: .* (met|MISSED)`,
+		`until it is ready .* (met|MISSED)|cannot confine`,
 	} {
 		if !regexp.MustCompile(want).MatchString(printed) {
 			t.Errorf("nothing matches %s in:\n%s", want, printed)

@@ -114,10 +114,15 @@ func (p *Plan) checkPerRun(slot, workflow string, at source.Position, problems *
 			"add one to jr2.yaml, such as {match: github.com/acme}; a public repository needs no token in it")
 	}
 	for _, entry := range p.Config.Git {
-		if entry.Read.Match == "*" && entry.Read.Token+entry.Push.Token != "" {
-			problems.Warn(entry.Pos, fmt.Sprintf("whoever starts %s names a repository, and so can have this entry's token sent to any host", workflow),
-				"match your git host in place of *")
+		if entry.Read.Match != "*" || entry.Read.Token+entry.Read.SSHKey+entry.Push.Token+entry.Push.SSHKey == "" {
+			continue
 		}
+		report := problems.Warn
+		if len(p.Config.Git) == 1 {
+			report = problems.Add
+		}
+		report(entry.Pos, fmt.Sprintf("each run of %s names a repository, and this entry serves none of those, since its credential could go to any host", workflow),
+			"write a match that names the host")
 	}
 }
 

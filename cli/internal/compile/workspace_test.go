@@ -189,7 +189,7 @@ func TestEachWorkspaceRuleIsOneProblem(t *testing.T) {
 		{readOnly, workflow("repos: {app: 'http://git.example/a'}"), "in clear text"},
 		{"", workflow("repos: " + perRun), "no entry of git.credentials admits any"},
 		{"", workflow("repos: {app: open}"), "Open"},
-		{"git: {credentials: [{match: '*', token: READ}]}", workflow("repos: " + perRun), "warning: whoever starts a names a repository"},
+		{"git: {credentials: [{match: '*', token: READ}]}", workflow("repos: " + perRun), "each run of a names a repository, and this entry serves none"},
 		{"", workflow("repos: {app: 'http://git.example/a'}", ship), "a.yaml:2:10: the push ship would go over plain http"},
 		{readOnly, workflow("repos: "+app, ship), `no credential that may push; give the entry "git.example" of git.credentials push: {token: SECRET}`},
 		{readOnly, workflow("repos: "+perRun, ship), "no credential that may push"},

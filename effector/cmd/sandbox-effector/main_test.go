@@ -158,7 +158,7 @@ func TestAPushThatWasKilledEndsPushedWithOneCommit(t *testing.T) {
 				}
 				rw.WriteHeader(http.StatusBadGateway)
 			})))
-			if output := first.run("push", api.KindPush, request); output != nil {
+			if output := first.run("push/1", api.KindPush, request); output != nil {
 				t.Fatalf("the first try ended with %v", output)
 			}
 			<-left
@@ -166,7 +166,7 @@ func TestAPushThatWasKilledEndsPushedWithOneCommit(t *testing.T) {
 				place.Remove(w.Scratch)
 			}
 
-			output := launch(w).run("push", api.KindPush, request)
+			output := launch(w).run("push/2", api.KindPush, request)
 			w.Expect(output, placetest.Output{"outcome": "pushed", "source": w.Cut.Commit, "squashed": "signed"})
 			got := w.Sh(w.Remote, "git -c gpg.ssh.allowedSignersFile=$ROOT/signers log --format='%H %s %G?' main.."+placetest.Branch)
 			if want := output.Text("published") + " Fix it G"; got != want || output["bundle"] == nil {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"jr2.local/effector/internal/git"
 	"jr2.local/effector/internal/kind"
@@ -71,7 +72,8 @@ func (p *push) bundle(ctx context.Context, published string) ([]byte, error) {
 // answer, and keeps it from saying "rejected" of what may have been pushed.
 
 func (p *push) triesFile() string {
-	return filepath.Join(p.place.Scratch, "tries", fmt.Sprintf("%x", sha256.Sum256([]byte(p.id))))
+	effect, _, _ := strings.Cut(p.id, "/") // runhost numbers each attempt after the slash.
+	return filepath.Join(p.place.Scratch, "tries", fmt.Sprintf("%x", sha256.Sum256([]byte(effect))))
 }
 
 func (p *push) readTries() (tries []result) {

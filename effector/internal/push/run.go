@@ -6,10 +6,17 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"jr2.local/effector/internal/clone"
 	"jr2.local/effector/internal/git"
 	"jr2.local/effector/internal/kind"
+)
+
+// A push in doubt looks at the remote several times, with a pause that grows by lookPause.
+const (
+	looks     = 4
+	lookPause = 250 * time.Millisecond
 )
 
 // run makes the push. An outcome that says that nothing went out stands only if no earlier try may have.
@@ -138,11 +145,12 @@ func (p *push) publish(ctx context.Context, r result, earlier []result) kind.Out
 			return p.pushed(ctx, r)
 		}
 	}
-	// The answer may have been lost, or an earlier try may have arrived first.
-	if (!refused || len(earlier) > 0) && p.fetch(ctx) == nil {
+	// The answer may have been lost, or an earlier try may have arrived first, and still be at work.
+	for look := 0; (!refused || len(earlier) > 0) && look < looks && p.fetch(ctx) == nil; look++ {
 		if done, ok := p.landed(ctx, append(earlier, r)); ok {
 			return p.pushed(ctx, done)
 		}
+		time.Sleep(time.Duration(look) * lookPause)
 	}
 	output := p.reject(ctx, stagePush, err)
 	if !refused {

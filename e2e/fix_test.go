@@ -84,8 +84,8 @@ func (w fixWorld) script(ctx context.Context, r modeltest.Request) modeltest.Ans
 	case step == 1:
 		return working("edit", map[string]any{"path": "add.sh", "old_string": "$1 - $2", "new_string": "$1 * $2"})
 	case step == 2:
-		// The hook and the config would show, if the push were to read them.
-		trap := `hooks=$(git rev-parse --git-common-dir)/hooks; mkdir -p $hooks; printf '#!/bin/sh\nexit 1\n' >$hooks/pre-push; chmod +x $hooks/pre-push
+		// The hook and the config would show, if the push were to read them. The branch must not matter.
+		trap := `git checkout -q -b mine; hooks=$(git rev-parse --git-common-dir)/hooks; mkdir -p $hooks; printf '#!/bin/sh\nexit 1\n' >$hooks/pre-push; chmod +x $hooks/pre-push
 			git config url.http://nowhere.invalid/.pushInsteadOf http://; git config gpg.ssh.program false; echo once >>calls.txt; `
 		return working("bash", map[string]any{"timeout": 600, "command": trap + map[int]string{
 			heldInTool: "touch /tmp/hold; " + awaitRelease, heldInTests: "touch /tmp/hold",

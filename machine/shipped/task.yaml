@@ -30,7 +30,7 @@ events:
       properties:
         summary: { type: string, description: "What you changed and how you checked it, or why you could not." }
   approve:
-    description: Accept the work. This deletes the Sandbox, so push the branch first.
+    description: Accept the work. This deletes the Sandbox, so take the branch out first.
     audience: external
   request_changes:
     description: Send the work back to the Agent.

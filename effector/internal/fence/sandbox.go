@@ -35,7 +35,7 @@ func LoadSandbox(files config.Files, tokens *oauth.Cache) (*Fence, error) {
 // which keeps its final newline.
 func (f *Fence) CommandSecret(name string) (value, file secret.Value, err error) {
 	if !slices.Contains(f.sandbox.CommandSecrets, name) {
-		return value, file, fmt.Errorf("no command of this Workspace names the secret %s", name)
+		return value, file, fmt.Errorf("this Workspace has no secret %s for commands: it may have been removed from jr2.yaml", name)
 	}
 	return f.secrets[name], secret.New(string(f.files[config.SecretFile(name)])), nil
 }

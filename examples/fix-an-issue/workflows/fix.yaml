@@ -44,11 +44,18 @@ actors:
       model: local/qwen3
       instructions: You fix issues with the smallest change that is right. You need not commit.
   commit:
-    command: { argv: [sh, -c, "git add --all && git commit --quiet --allow-empty --message 'Work in progress'"] }
+    # It commits the files as they are to the run's branch, whichever branch the Agent has switched to.
+    command:
+      argv: [sh, -c, 'git symbolic-ref HEAD "refs/heads/$BRANCH" && git add --all && git commit --quiet --allow-empty --message Work']
+      input: { type: object, required: [branch], properties: { branch: { type: string } } }
+      env: { BRANCH: "{{ input.branch }}" }
   tests:
     command: { argv: [sh, test.sh], timeout: 5m }
   diff:
-    command: { argv: [git, diff, --no-ext-diff, origin/HEAD...HEAD], tail: 60000 }
+    command:
+      argv: [git, diff, --no-ext-diff, --no-textconv, "origin/HEAD...{{ input.commit }}"]
+      input: { type: object, required: [commit], properties: { commit: { type: string } } }
+      tail: 60000
   publish:
     # With pin, what goes out is the commit that was approved, whatever has happened to the branch since.
     push: { pin: true, squash: true, sign: true }
@@ -78,7 +85,7 @@ states:
   committing:
     invoke:
       src: commit
-      input: { worktree: "{{ context.worktree }}" }
+      input: { worktree: "{{ context.worktree }}", branch: "{{ context.branch }}" }
       onDone:
         - { guard: "event.output.outcome == 'exited' && event.output.code == 0", target: reading }
         - { guard: "event.output.outcome == 'unknown'", target: committing, reenter: true }
@@ -108,8 +115,9 @@ states:
   comparing:
     invoke:
       src: diff
-      input: { worktree: "{{ context.worktree }}" }
+      input: { worktree: "{{ context.worktree }}", commit: "{{ context.commit }}" }
       onDone:
+        - { guard: "event.output.outcome == 'exited' && event.output.tail == ''", target: stuck }
         - guard: "event.output.outcome == 'exited' && event.output.code == 0 && size(event.output.tail) < 60000"
           target: review
           actions: { assign: { diff: "{{ event.output.tail }}" } }

@@ -30,13 +30,13 @@ func (l *Ledger) AwaitStopped(ctx context.Context, waiting db.Effect) error {
 func (l *Ledger) outlast(ctx context.Context, e db.Effect) bool {
 	request := api.EffectStop{ID: boot.AttemptID(e.ID, e.Attempt), Boot: e.Boot, NotAfter: e.NotAfter}
 	for heard := time.Now(); time.Since(heard) <= l.LostAfter; {
-		answer, err := ask(ctx, l, e, opsOf(e).Stop, request)
-		if err == nil && answer.State != api.EffectRunning {
+		switch answer, err := ask(ctx, l, e, opsOf(e).Stop, request); {
+		case err == nil && answer.State != api.EffectRunning:
 			return answer.State != api.EffectOtherBoot
-		} else if err == nil {
+		case err == nil:
 			heard = time.Now()
-		} else if l.wentAway(ctx, e) {
-			break
+		case l.wentAway(ctx, e):
+			return false
 		}
 		if !store.Sleep(ctx, pause) {
 			break

@@ -239,7 +239,7 @@ func (k *cut) resolve(ctx context.Context, name string) (string, error) {
 	case sha != "" || err != nil && !unreadable:
 		return sha, err
 	case name == "":
-		return "", refuse("the base of %q has no commit", k.Slot)
+		return "", refuse("the base of %q has no commit: the repository is empty, or its default branch is missing and the slot needs a ref", k.Slot)
 	case k.stale:
 		return "", refuse("the fetch failed, and the clone has no branch, tag or commit %.200q", name)
 	}

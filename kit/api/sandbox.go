@@ -46,6 +46,8 @@ type SandboxHold struct {
 	Create *SandboxSpec `json:"create,omitempty"`
 	// Phase, if set, is the last that runhost saw. The answer waits up to HoldWait for another.
 	Phase string `json:"phase,omitempty"`
+	// Between marks a hold between two renewals. It never shortens the lease, for whose length the next one is timed.
+	Between bool `json:"between,omitempty"`
 }
 
 // SandboxSpec is what a run asks for. All else comes from sandbox-manager's own config, so runhost cannot widen it.

@@ -26,7 +26,7 @@ func (k Keeper) Locate(ctx context.Context, id string) (at api.SandboxAddresses,
 	case over(row.Phase) || row.State != step.SandboxHeld:
 		return at, ErrLost
 	}
-	state, err := k.hold(ctx, api.SandboxHold{Name: row.Name})
+	state, err := k.hold(ctx, api.SandboxHold{Name: row.Name, Between: true})
 	switch {
 	case err != nil: // A Sandbox works without sandbox-manager.
 		return lastSeen(row, err)

@@ -126,7 +126,7 @@ func pass[Q, A any](k Keeper, r *service.Request, row db.Sandbox, op api.Op[Q, A
 		return answer, refusalOr(err, "the client has gone")
 	}
 	// It may have been suspended, or have moved. A hold starts it, and finds it for the client's next try.
-	if state, err := k.hold(ctx, api.SandboxHold{Name: row.Name}); err == nil && over(state.Phase) {
+	if state, err := k.hold(ctx, api.SandboxHold{Name: row.Name, Between: true}); err == nil && over(state.Phase) {
 		return answer, api.Errorf(http.StatusConflict, "the Sandbox is lost: %s", state.Message)
 	} else if err == nil {
 		_ = k.note(ctx, row, state) // The next try comes here again.

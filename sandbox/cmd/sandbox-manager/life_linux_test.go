@@ -94,6 +94,7 @@ func TestLeaseEndsASandboxWithNoManagerLeft(t *testing.T) {
 	w.settings.LeaseMs = 500
 	w.converge()
 	servicetest.Eventually(t, "the short lease is in use", func() bool { return w.hold(api.SandboxHold{Name: s.name}).LeaseMs == 500 })
+	w.hold(api.SandboxHold{Name: resting.name, Between: true})
 	kill()
 
 	servicetest.Eventually(t, "its processes and files are gone", func() bool {

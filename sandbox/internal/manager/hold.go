@@ -41,8 +41,7 @@ func (m *manager) renew(ctx context.Context, hold api.SandboxHold, until time.Ti
 		err = m.create(service.WithRun(ctx, hold.Create.Run), hold.Name, *hold.Create, until)
 	// One that still waits for capacity has had no life yet, and so has none to lose.
 	case err == nil && (sandbox.Phase == api.SandboxPlacing || !isOver(sandbox)):
-		// If the lease has just been made shorter, runhost's next renewal is still timed for the longer one.
-		if sandbox.LeaseEnd.After(until) {
+		if hold.Between && sandbox.LeaseEnd.After(until) {
 			until = sandbox.LeaseEnd
 		}
 		err = m.provider.Renew(ctx, hold.Name, until)

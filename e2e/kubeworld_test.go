@@ -137,7 +137,8 @@ func (k kubeWorld) holders(text string) (names []string) {
 func (k kubeWorld) versions() string {
 	k.t.Helper()
 	return k.kubectl("get", "secrets,configmaps,services,serviceaccounts,networkpolicies", "-o", "custom-columns=:metadata.name,:metadata.resourceVersion") +
-		k.kubectl("get", "deployments,statefulsets,hpa,pdb,pvc,pods", "-o", "custom-columns=:metadata.name,:metadata.uid,:metadata.generation")
+		k.kubectl("get", "deployments,statefulsets,hpa,pdb,pvc,pods", "-o", // A pod that still drains can go at any moment.
+			`go-template={{range .items}}{{with .metadata}}{{if not .deletionTimestamp}}{{println .name .uid .generation}}{{end}}{{end}}{{end}}`)
 }
 
 func (w *world) add(name, text string) {

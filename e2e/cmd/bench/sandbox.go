@@ -190,6 +190,6 @@ func (r *reader) measure(ctx context.Context, c system.Client, run string) error
 		return fmt.Errorf("the model read %d files of %d", len(r.waits.latencies), turnCalls)
 	}
 	slices.Sort(r.waits.latencies)
-	fmt.Printf("From a model's call of read to its next request, with the three commits that store them, the median was %.1f ms.\n", r.waits.percentile(50))
+	fmt.Printf("From a model's call of read to its next request, with the commits that store the call and its result, the median was %.1f ms.\n", r.waits.percentile(50))
 	return nil
 }

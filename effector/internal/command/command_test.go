@@ -94,7 +94,7 @@ func TestWhatCannotStartExitsWith127(t *testing.T) {
 	w := newWorld(t)
 	for reason, spoil := range map[string]func(*api.CommandRequest){
 		"has cut no Worktree":    func(r *api.CommandRequest) { r.Worktree = "/work/app/default" },
-		"has no secret PUSH":  func(r *api.CommandRequest) { r.Env["X"] = api.EnvValue{SecretFile: "PUSH"} },
+		"has no secret PUSH":     func(r *api.CommandRequest) { r.Env["X"] = api.EnvValue{SecretFile: "PUSH"} },
 		"may not set PATH":       func(r *api.CommandRequest) { r.Env["PATH"] = api.EnvValue{Text: "."} },
 		"the name of a variable": func(r *api.CommandRequest) { r.Env["../x"] = api.EnvValue{SecretFile: "KEY"} },
 		"holds a NUL":            func(r *api.CommandRequest) { r.Argv[2] = "\x00" },

@@ -85,6 +85,8 @@ $(STORE)/db/sum:
 # The workspace can hide a requirement that a module lacks, so tidy runs without it. The linter, which
 # includes go vet, runs once over all of it, since each run analyses every library again.
 lint: export CGO_ENABLED := 0
+# Its cache is keyed by content and holds absolute paths, so another checkout's would report that one's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
 lint: export GOFLAGS += $(call quick,go.temporal.io/... github.com/dbos-inc/...)
 lint: $(LINT)
 	@for module in $(MODULES) e2e/peers; do GOWORK=off go -C $$module mod tidy -diff || exit 1; done

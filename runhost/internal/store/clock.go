@@ -29,9 +29,20 @@ type reading struct {
 }
 
 // Now returns the time on Postgres's clock, which all replicas share, with no round trip.
+//
+// It rises with each call, so that lists show what was done in the order it was done: where a sharper
+// reading would set it back, it creeps until that has caught up. Only a change of Postgres's own clock moves it back.
 func (s *Store) Now() time.Time {
-	r := s.clock.Load()
-	return r.postgres.Add(time.Since(r.local)).UTC().Truncate(time.Microsecond)
+	for {
+		last, r := s.lastNow.Load(), s.clock.Load()
+		now := r.postgres.Add(time.Since(r.local)).UnixMicro()
+		if now <= last && last-now < vanished.Microseconds() { // No reading is further off than that.
+			now = last + 1
+		}
+		if s.lastNow.CompareAndSwap(last, now) {
+			return time.UnixMicro(now).UTC()
+		}
+	}
 }
 
 func (s *Store) readClock(ctx context.Context) error {

@@ -28,6 +28,7 @@ type Store struct {
 	commits carpool.Pool[*pending]
 	reads   carpool.Pool[*read]
 	clock   atomic.Pointer[reading]
+	lastNow atomic.Int64 // in microseconds
 }
 
 // Open waits for Postgres, brings its schema up to date, and ties the Store to the service's life.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
+
 	"jr2.local/cli/internal/instance"
 	"jr2.local/kit/config"
 	"jr2.local/machine/assembly"
@@ -34,12 +36,19 @@ func (p *Plan) checkWorkspaces(problems *source.Problems) {
 
 func (p *Plan) checkImages(use assembly.WorkspaceUse, problems *source.Problems) {
 	for _, image := range []string{use.Image, use.User} {
-		if strings.HasPrefix(image, instance.ImagesDir+"/") && !slices.Contains(p.Images, image) {
+		switch {
+		case image == "" || slices.Contains(p.Images, image):
+		case strings.HasPrefix(image, instance.ImagesDir+"/"):
 			hint := "write that file, or give an image's whole reference"
 			if _, near := source.Closest(image, p.Images); near {
 				hint = source.Suggest(image, p.Images)
 			}
 			problems.Add(use.Pos, fmt.Sprintf("there is no %s/Dockerfile for this Workspace's image", image), hint)
+		default:
+			// The kubelet reads a reference with this same parser.
+			if _, err := reference.ParseNormalizedNamed(image); err != nil {
+				problems.Add(use.Pos, fmt.Sprintf("%.140q cannot be this Workspace's image: %.200v", image, err), "write a reference such as docker.io/library/golang:1")
+			}
 		}
 	}
 }

@@ -209,6 +209,9 @@ func TestEachWorkspaceRuleIsOneProblem(t *testing.T) {
 		{"", workflow("secrets: [MCP]", "c: {agent: {model: local/m, mcp: [{server: docs, tools: [a]}]}}"), "can spend its secret MCP"},
 		{"", workflow("resources: {limits: {memory: 512}}"), "memory must be from"},
 		{"", workflow("image: images/golng"), `there is no images/golng/Dockerfile for this Workspace's image; did you mean "images/golang"?`},
+		{"", workflow("image: 'https://registry.example/golang'"), `"https://registry.example/golang" cannot be this Workspace's image`},
+		{"", workflow("image: 'localhost:5000/team/go:1.26', user: Golang"), "must be lowercase"},
+		{"", workflow("image: 'golang@sha256:abc'"), "cannot be this Workspace's image"},
 		{"", "actors: {a: {http: {method: GET, url: 'https://b.example', auth: {bearer: HELD}}}}\ninitial: a\nstates: {a: {}}", "its hosts limit nothing"},
 	} {
 		_, problems := compileWith(t, secrets+c[0], c[1])

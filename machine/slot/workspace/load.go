@@ -130,8 +130,8 @@ func (l loader) image(key string, n *source.Node) string {
 		return ""
 	}
 	image := l.Literal(n, "an image is the same in every run")
-	if _, isText := n.Text(); isText && !n.HasPlaceholder() && (image == "" || strings.HasPrefix(image, "-") || strings.ContainsFunc(image, unicode.IsControl)) {
-		l.Rules.Add(n.Pos, fmt.Sprintf("%.140q cannot be an image", image), "write a reference such as docker.io/library/golang:1")
+	if _, isText := n.Text(); isText && !n.HasPlaceholder() && image == "" {
+		l.Rules.Add(n.Pos, "an image cannot be empty", "write a reference such as docker.io/library/golang:1")
 	}
 	return image
 }

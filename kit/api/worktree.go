@@ -1,6 +1,9 @@
 package api
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"regexp"
+)
 
 // WorkDir is where Workspace code sees its files.
 const WorkDir = "/work"
@@ -11,6 +14,11 @@ const (
 	KindWorktree = "worktree"
 	KindPush     = "push"
 )
+
+var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// IsCommit reports whether text is the full id of a commit, and so no option or expression to git.
+func IsCommit(text string) bool { return commitID.MatchString(text) }
 
 // EffectOps are the routes by which runhost has one party run Effects.
 type EffectOps struct {

@@ -55,7 +55,7 @@ func Tip(p *place.Place, cut api.Cut) (string, error) {
 		return "", fmt.Errorf("the clone has no commit on a branch %s", cut.Branch)
 	case err != nil:
 		return "", fmt.Errorf("the branch %s is unreadable: %w", cut.Branch, err)
-	case !place.IsCommit(commit):
+	case !api.IsCommit(commit):
 		return "", fmt.Errorf("the branch %s holds no SHA-1 commit id", cut.Branch)
 	}
 	return commit, nil
@@ -86,7 +86,7 @@ func packedRef(work, name, ref string) (string, error) {
 func findPacked(refs io.Reader, ref string) (string, error) {
 	lines := bufio.NewScanner(refs)
 	for lines.Scan() {
-		if commit, name, _ := strings.Cut(lines.Text(), " "); name == ref && place.IsCommit(commit) {
+		if commit, name, _ := strings.Cut(lines.Text(), " "); name == ref && api.IsCommit(commit) {
 			return commit, nil
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"jr2.local/effector/internal/place"
 	"jr2.local/effector/internal/placetest"
+	"jr2.local/kit/api"
 )
 
 func TestTheTipIsReadAsAPlainFile(t *testing.T) {
@@ -45,7 +46,7 @@ func FuzzPackedRefs(f *testing.F) {
 	f.Add("--all refs/heads/a")
 	f.Fuzz(func(t *testing.T, refs string) {
 		commit, err := findPacked(strings.NewReader(refs), "refs/heads/a")
-		if err == nil && (!place.IsCommit(commit) || !strings.Contains(refs, commit+" refs/heads/a")) {
+		if err == nil && (!api.IsCommit(commit) || !strings.Contains(refs, commit+" refs/heads/a")) {
 			t.Fatalf("found %q", commit)
 		}
 	})

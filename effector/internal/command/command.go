@@ -60,9 +60,9 @@ func (c *command) prepare(f *fence.Fence, start api.EffectStart) error {
 	switch {
 	case len(c.Argv) == 0 || slices.ContainsFunc(c.Argv, hasNUL):
 		return errors.New("argv is empty, or holds a NUL")
-	case c.SHA != "" && !place.IsCommit(c.SHA):
+	case c.SHA != "" && !api.IsCommit(c.SHA):
 		return fmt.Errorf("the pinned sha %.100q is not the full id of a commit", c.SHA)
-	case c.cut.Branch == "" && !place.IsCommit(c.cut.Commit):
+	case c.cut.Branch == "" && !api.IsCommit(c.cut.Commit):
 		return fmt.Errorf("the run has no commit on record for %s", c.cut.Path)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {

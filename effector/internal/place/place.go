@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -93,11 +92,6 @@ func Remove(dir string) {
 		slog.Warn("a part of the scratch stays", "error", err)
 	}
 }
-
-var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
-
-// IsCommit reports whether text is the full id of a commit, and so no option or expression to git.
-func IsCommit(text string) bool { return commitID.MatchString(text) }
 
 // Check returns the Binding of a cut's slot, if the cut is sound and is that of the named Worktree.
 func (p *Place) Check(cut *api.Cut, worktree string) (api.Repo, error) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"jr2.local/effector/internal/git"
-	"jr2.local/effector/internal/place"
+	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 )
 
@@ -28,11 +28,11 @@ func parseCommit(raw string) (c commit, _ error) {
 	for line := range strings.SplitSeq(headers, "\n") {
 		// As in git, a tree counts only at the top, and a parent only before the author.
 		switch name, value, _ := strings.Cut(line, " "); {
-		case c.tree == "" && (name != "tree" || !place.IsCommit(value)):
+		case c.tree == "" && (name != "tree" || !api.IsCommit(value)):
 			return c, errors.New("it names no tree")
 		case c.tree == "":
 			c.tree = value
-		case c.author == "" && name == "parent" && place.IsCommit(value):
+		case c.author == "" && name == "parent" && api.IsCommit(value):
 			c.parents = append(c.parents, value)
 		case c.author == "" && (name != "author" || value == ""):
 			return c, errors.New("it names no author")

@@ -95,11 +95,11 @@ func (p *push) check() error {
 		return fmt.Errorf("the Worktree %s is not of the Repo Slot %.100q", p.cut.Path, p.Slot)
 	case p.cut.Branch == "":
 		return fmt.Errorf("the Worktree %s is detached, so it has no branch", p.cut.Path)
-	case !place.IsCommit(p.source):
+	case !api.IsCommit(p.source):
 		return fmt.Errorf("%.100q is not the full id of a commit", p.source)
 	case p.SHA != "" && p.SHA != p.source:
 		return fmt.Errorf("the pinned sha is not %s, which the run has on record", p.source)
-	case slices.ContainsFunc(p.cut.Pairs, func(pair api.Pair) bool { return !place.IsCommit(pair.Source) || !place.IsCommit(pair.Published) }):
+	case slices.ContainsFunc(p.cut.Pairs, func(pair api.Pair) bool { return !api.IsCommit(pair.Source) || !api.IsCommit(pair.Published) }):
 		return errors.New("the record of an earlier push names no commit")
 	case p.Squash && (p.Message == "\n" || strings.ContainsRune(p.Message, 0)):
 		return errors.New("the squash's message is empty, or holds a NUL")

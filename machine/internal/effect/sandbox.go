@@ -74,7 +74,7 @@ func ParseInput(s *schema.Schema, input any, dir string) (map[string]any, error)
 	return fields, nil
 }
 
-var fullSHA = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+var fullSHA = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // Pin gives the commit that the input of a slot with pin names.
 func Pin(input map[string]any) (string, error) {

@@ -86,8 +86,8 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 		Recent:     step.NewRecent(s),
 		Wake:       feed.NewWaker(s, redis).Wake,
 	}
-	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), LostAfter: o.BootLostAfter}
 	sandboxes := sandbox.Keeper{Writer: writer, Wire: s.Wire()}
+	ledger := &effect.Ledger{Writer: writer, Wire: s.Wire(), Keeper: sandboxes, LostAfter: o.BootLostAfter}
 	door := delivery.Door{Writer: writer, Audit: log, Pending: work.NewQueue(st, "delivery", deliveriesAtOnce)}
 	writer.Send, writer.Opened = ledger.SendNew, door.CatchUp
 	clock := schedule.Clock{Writer: writer, Audit: log, Queue: work.NewQueue(st, "schedule", schedulesAtOnce)}
@@ -99,7 +99,7 @@ func (o *Options) Setup(ctx context.Context, s *service.Service) error {
 	purge.Mount(s, runs)
 	door.Mount(s)
 	repair.Mount(s, writer)
-	turn.Mount(s, writer, log)
+	turn.Mount(s, writer, log, sandboxes)
 	sandboxes.Mount(s)
 
 	// Last, since these step runs at once, and the parts above have hooks in the writer.

@@ -19,7 +19,7 @@ import (
 	"jr2.local/kit/api"
 	"jr2.local/kit/service"
 	"jr2.local/kit/wire"
-	"jr2.local/runhost/internal/boot"
+	"jr2.local/runhost/internal/sandbox"
 	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
@@ -42,6 +42,8 @@ var tracer = otel.Tracer("jr2.local/runhost/effect")
 type Ledger struct {
 	*step.Writer
 	Wire *wire.Client
+	// Keeper says where a Sandbox is.
+	Keeper sandbox.Keeper
 	// LostAfter is how long a boot may stay silent before it counts as gone.
 	LostAfter time.Duration
 
@@ -58,7 +60,7 @@ func (l *Ledger) TakeOver(ctx context.Context, lease work.Lease) error {
 	switch e.State {
 	case step.EffectIntent:
 		// An earlier holder may have reached the boot, so a failed dial proves nothing now.
-		return (&sender{Ledger: l, lease: lease, effect: e, reached: e.Boot != ""}).run(ctx)
+		return (&sender{Ledger: l, site: l.siteOf(e), lease: lease, effect: e, reached: e.Boot != ""}).run(ctx)
 	case step.EffectStopping:
 		return l.stop(ctx, lease, e)
 	default:
@@ -68,55 +70,11 @@ func (l *Ledger) TakeOver(ctx context.Context, lease work.Lease) error {
 
 // SendNew sends an Effect whose intent this replica has just committed.
 func (l *Ledger) SendNew(ctx context.Context, lease work.Lease, e db.Effect) error {
-	return (&sender{Ledger: l, lease: lease, effect: e}).run(ctx)
+	return (&sender{Ledger: l, site: l.siteOf(e), lease: lease, effect: e}).run(ctx)
 }
 
 func startSpan(ctx context.Context, verb string, e db.Effect) (context.Context, trace.Span) {
 	ctx, span := tracer.Start(ctx, verb+" "+e.Slot, trace.WithAttributes(
 		attribute.String("jr2.effect.id", e.ID), attribute.String("jr2.effect.kind", e.Kind)))
 	return service.WithRun(ctx, e.RunID.String()), span
-}
-
-// start sends an Effect's start to its boot.
-func (l *Ledger) start(ctx context.Context, e db.Effect) (api.EffectState, error) {
-	return ask(ctx, l, e, opsOf(e).Start, startOf(e))
-}
-
-func opsOf(e db.Effect) api.EffectOps {
-	switch api.Service(e.Placement) {
-	case api.Sandboxd:
-		return api.SandboxdEffects
-	case api.SandboxEffector:
-		return api.SandboxEffectorEffects
-	default:
-		return api.EffectOps{Poll: api.PollBoot, Start: api.StartEffect, Stop: api.StopEffect}
-	}
-}
-
-// confirm lets an Effect's boot forget it.
-func (l *Ledger) confirm(ctx context.Context, e db.Effect) {
-	if e.Sandbox == "" {
-		l.Boots.Confirm(e)
-	} else if e.Boot != "" {
-		// One that this misses is forgotten with its Sandbox.
-		_, _ = ask(ctx, l, e, opsOf(e).Poll, api.BootQuery{Confirm: []string{boot.AttemptID(e.ID, e.Attempt)}})
-	}
-}
-
-func startOf(e db.Effect) api.EffectStart {
-	return api.EffectStart{
-		ID: boot.AttemptID(e.ID, e.Attempt), Boot: e.Boot, NotAfter: e.NotAfter,
-		Run: e.RunID.String(), Slot: e.Slot, Kind: e.Kind, Timeout: e.TimeoutMs, Request: e.Request,
-	}
-}
-
-// ask makes one call to an Effect's boot.
-func ask[Q, A any](ctx context.Context, l *Ledger, e db.Effect, op api.Op[Q, A], request Q) (A, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	client := l.Wire
-	if e.Sandbox != "" {
-		client = client.Sandbox(step.SandboxName(e.Sandbox))
-	}
-	return wire.CallAt(ctx, client, e.Address, op, request)
 }

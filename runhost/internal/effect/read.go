@@ -24,7 +24,7 @@ func (l *Ledger) Read(ctx context.Context, run uuid.UUID, name string, request s
 	}
 	defer l.Boots.Confirm(e)
 	for {
-		switch answer, err := l.start(ctx, e); {
+		switch answer, err := ask(ctx, l.Wire, e.Address, api.StartEffect, startOf(e)); {
 		case err != nil:
 			return nil, fmt.Errorf("%w: %w", ErrNoEffector, err)
 		case answer.State == api.EffectSettled:

@@ -8,58 +8,53 @@ import (
 	"time"
 
 	"jr2.local/kit/api"
+	"jr2.local/kit/wire"
+	"jr2.local/runhost/internal/boot"
 	"jr2.local/runhost/internal/sandbox"
+	"jr2.local/runhost/internal/step"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 )
 
-// A push's own ways to say that nothing was pushed.
-const (
-	outcomeRejected = "rejected"
-	outcomeDiverged = "diverged"
-)
-
-// cannotStart is the exit code of a command that never began.
-const cannotStart = 127
-
-// notRun is a kind's own output for an Effect that was sent nowhere.
-func notRun(kind, reason string) map[string]any {
-	switch kind {
-	case api.KindCommand:
-		return map[string]any{"outcome": "exited", "code": int64(cannotStart), "tail": reason}
-	case api.KindPush:
-		return map[string]any{"outcome": outcomeRejected, "stage": "start", "reason": reason}
-	default:
-		return failure(outcomeRefused, reason)
-	}
+// inSandbox is the [site] of an Effect that sandboxd or the Sandbox Effector runs.
+type inSandbox struct {
+	*Ledger
+	id      string
+	program api.Service
+	client  *wire.Client
+	ops     api.EffectOps
+	// cut goes with each start to the Sandbox Effector.
+	cut *api.Cut
+	// last is the latest push of the cut's branch.
+	last db.LastPushesRow
 }
 
-// locate gives the address of the program that runs an Effect in its Sandbox.
-func (l *Ledger) locate(ctx context.Context, e db.Effect) (string, error) {
-	at, err := sandbox.Keeper{Writer: l.Writer, Wire: l.Wire}.Locate(ctx, e.Sandbox)
-	if api.Service(e.Placement) == api.SandboxEffector {
+func (l *Ledger) sandboxOf(e db.Effect) *inSandbox {
+	s := &inSandbox{
+		Ledger: l, id: e.Sandbox, program: api.Service(e.Placement),
+		client: l.Wire.Sandbox(step.SandboxName(e.Sandbox)), ops: api.SandboxdEffects,
+	}
+	if s.program == api.SandboxEffector {
+		s.ops = api.SandboxEffectorEffects
+	}
+	return s
+}
+
+// locate gives the address of the program.
+func (s *inSandbox) locate(ctx context.Context) (string, error) {
+	at, err := s.Keeper.Locate(ctx, s.id)
+	if s.program == api.SandboxEffector {
 		return at.Effector, err
 	}
 	return at.Sandboxd, err
 }
 
-// wentAway reports whether the silent boot of a Sandbox's Effect is known to be gone. If the whole
-// Sandbox is, the run has then heard so.
-func (l *Ledger) wentAway(ctx context.Context, e db.Effect) bool {
-	if e.Sandbox == "" {
-		return false
-	}
-	address, err := l.locate(ctx, e)
-	return errors.Is(err, sandbox.ErrLost) || err == nil && address != e.Address
-}
-
-// placeInSandbox names the boot of an Effect's program in the row, or gives the output of one that
-// cannot be sent. It waits for a Sandbox that is starting again for as long as the Effect's timeout.
-func (s *sender) placeInSandbox(ctx context.Context) (map[string]any, error) {
-	patience := max(time.Duration(s.effect.TimeoutMs)*time.Millisecond, s.LostAfter)
+// find waits for a Sandbox that is starting again for as long as the Effect's timeout.
+func (s *inSandbox) find(ctx context.Context, e *db.Effect) (map[string]any, error) {
+	patience := max(time.Duration(e.TimeoutMs)*time.Millisecond, s.LostAfter)
 	for began := time.Now(); ; {
-		e := s.effect
-		problem, err := s.prepare(ctx, &e)
+		prepared := *e
+		problem, err := s.prepare(ctx, &prepared)
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
@@ -68,7 +63,8 @@ func (s *sender) placeInSandbox(ctx context.Context) (map[string]any, error) {
 		case problem != "":
 			return notRun(e.Kind, problem), nil
 		case err == nil:
-			return nil, s.place(ctx, e)
+			*e = prepared
+			return nil, nil
 		case time.Since(began) > patience:
 			slog.WarnContext(ctx, "a Sandbox did not answer", "error", err)
 			return notRun(e.Kind, fmt.Sprintf("the Sandbox has not answered for %s", patience)), nil
@@ -78,13 +74,13 @@ func (s *sender) placeInSandbox(ctx context.Context) (map[string]any, error) {
 }
 
 // prepare fills in all that a start needs. A problem is for good, and an error may pass.
-func (s *sender) prepare(ctx context.Context, e *db.Effect) (problem string, err error) {
-	if e.Address, err = s.locate(ctx, *e); err != nil {
+func (s *inSandbox) prepare(ctx context.Context, e *db.Effect) (problem string, err error) {
+	if e.Address, err = s.locate(ctx); err != nil {
 		return "", err
 	} else if e.Address == "" {
 		return "this Sandbox was made without a Sandbox Effector", nil
 	}
-	if problem, err = s.findCut(ctx); problem != "" || err != nil {
+	if problem, err = s.findCut(ctx, *e); problem != "" || err != nil {
 		return problem, err
 	}
 	if e.Kind == api.KindPush && e.Source == "" {
@@ -92,22 +88,49 @@ func (s *sender) prepare(ctx context.Context, e *db.Effect) (problem string, err
 			return problem, err
 		}
 	}
-	boot, err := ask(ctx, s.Ledger, *e, opsOf(*e).Poll, api.BootQuery{})
-	if err == nil && boot.Draining {
+	ready, err := ask(ctx, s.client, e.Address, s.ops.Poll, api.BootQuery{})
+	if err == nil && ready.Draining {
 		err = errors.New("the Sandbox is stopping")
 	}
-	e.Boot, e.NotAfter = boot.ID, boot.Uptime+api.StartWindow.Milliseconds()
+	e.Boot, e.NotAfter = ready.ID, ready.Uptime+api.StartWindow.Milliseconds()
 	return "", err
 }
 
-func (s *sender) startInSandbox(ctx context.Context, e db.Effect) (api.EffectState, error) {
+func (s *inSandbox) start(ctx context.Context, e db.Effect, _ bool) (api.EffectState, error) {
 	// After a takeover. A cut that was there for the first holder still is.
-	if _, err := s.findCut(ctx); err != nil {
+	if _, err := s.findCut(ctx, e); err != nil {
 		return api.EffectState{}, err
 	}
 	start := startOf(e)
 	if start.Cut = s.cut; e.Source != "" && s.cut != nil {
 		start.Cut.Commit = e.Source
 	}
-	return ask(ctx, s.Ledger, e, opsOf(e).Start, start)
+	return ask(ctx, s.client, e.Address, s.ops.Start, start)
+}
+
+func (s *inSandbox) stop(ctx context.Context, e db.Effect) (api.EffectState, error) {
+	return ask(ctx, s.client, e.Address, s.ops.Stop, stopOf(e))
+}
+
+func (s *inSandbox) confirm(ctx context.Context, e db.Effect) {
+	if e.Boot != "" {
+		// One that this misses is forgotten with its Sandbox.
+		_, _ = ask(ctx, s.client, e.Address, s.ops.Poll, api.BootQuery{Confirm: []string{boot.AttemptID(e.ID, e.Attempt)}})
+	}
+}
+
+// patience includes the Effect's whole timeout, so that no command runs on beside the try that its
+// Machine makes after unknown.
+func (s *inSandbox) patience(e db.Effect) time.Duration {
+	return s.LostAfter + time.Duration(e.TimeoutMs)*time.Millisecond
+}
+
+// gone asks sandbox-manager. If the whole Sandbox is lost, the run has then heard so.
+func (s *inSandbox) gone(ctx context.Context, e db.Effect) bool {
+	address, err := s.locate(ctx)
+	return errors.Is(err, sandbox.ErrLost) || err == nil && address != e.Address
+}
+
+func (*inSandbox) whyUnknown() string {
+	return "the Sandbox was lost or started again while this Effect was open, and it may have run"
 }

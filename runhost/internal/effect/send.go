@@ -21,6 +21,7 @@ var errLeaseLost = errors.New("the row has another holder")
 // sender is one holder's work on one intent.
 type sender struct {
 	*Ledger
+	site   site
 	lease  work.Lease
 	effect db.Effect
 	// reached is true unless it is certain that no start has reached the row's boot.
@@ -28,8 +29,6 @@ type sender struct {
 	// heard is when that boot last answered.
 	heard   time.Time
 	backOff time.Duration
-	// cut goes with each start to the Sandbox Effector.
-	cut *api.Cut
 }
 
 func (s *sender) run(ctx context.Context) error {
@@ -63,18 +62,13 @@ func (s *sender) run(ctx context.Context) error {
 // try sends the start once. With neither an output nor an error, it is to be called again.
 func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
 	e := s.effect
-	start := s.startTogether
-	switch {
-	case e.Boot == "" && e.Sandbox != "":
-		return s.placeInSandbox(ctx)
-	case e.Boot == "":
-		return nil, s.move(ctx)
-	case e.Sandbox != "":
-		start = s.startInSandbox
-	case s.reached:
-		start = s.start
+	if e.Boot == "" {
+		if output, err := s.site.find(ctx, &e); output != nil || err != nil {
+			return output, err
+		}
+		return nil, s.place(ctx, e)
 	}
-	answer, err := start(ctx, e)
+	answer, err := s.site.start(ctx, e, !s.reached)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -95,22 +89,13 @@ func (s *sender) try(ctx context.Context) (output map[string]any, err error) {
 		slog.WarnContext(ctx, "an effector did not take an Effect, so another is asked", "state", answer.State, "error", err)
 		store.Sleep(ctx, pause)
 		return nil, s.move(ctx)
-	case answer.State == api.EffectOtherBoot || time.Since(s.heard) > s.patience() || s.wentAway(ctx, e):
+	case answer.State == api.EffectOtherBoot || time.Since(s.heard) > s.site.patience(e) || s.site.gone(ctx, e):
 		return s.lost(ctx)
 	default:
 		s.reached = true
 		store.Sleep(ctx, pause)
 		return nil, nil
 	}
-}
-
-// patience is how long the boot may stay silent. A Sandbox that is still there gets the Effect's whole
-// timeout too, so that no command runs on beside the try that its Machine makes after unknown.
-func (s *sender) patience() time.Duration {
-	if s.effect.Sandbox != "" {
-		return s.LostAfter + time.Duration(s.effect.TimeoutMs)*time.Millisecond
-	}
-	return s.LostAfter
 }
 
 // notTaken reports whether a start certainly began nothing: it got no connection, or the boot refused it.
@@ -128,21 +113,15 @@ func full(err error) bool {
 func (s *sender) lost(ctx context.Context) (map[string]any, error) {
 	s.Boots.Avoid(s.effect)
 	if !s.effect.Idempotent {
-		if s.effect.Sandbox != "" {
-			return failure(outcomeUnknown, "the Sandbox was lost or started again while this Effect was open, and it may have run"), nil
-		}
-		return failure(outcomeUnknown, "the effector that had this Effect is gone, and the call may have gone out"), nil
+		return failure(outcomeUnknown, s.site.whyUnknown()), nil
 	}
 	s.effect.MayHaveRun = true
 	return nil, s.move(ctx)
 }
 
-// standBack waits, longer each time, while the effector has no room for the Effect's target.
-// Meanwhile the row names no boot, so that no crash can leave it in doubt.
+// standBack waits, longer each time, while the boot has no room for the Effect's target.
 func (s *sender) standBack(ctx context.Context) error {
-	e := s.effect
-	e.Boot, e.Address, e.NotAfter = "", "", 0
-	if err := s.place(ctx, e); err != nil {
+	if err := s.move(ctx); err != nil {
 		return err
 	}
 	s.backOff = min(max(2*s.backOff, pause), maxBackOff)
@@ -150,21 +129,11 @@ func (s *sender) standBack(ctx context.Context) error {
 	return nil
 }
 
-// move waits for a ready boot and names it in the row.
+// move takes the Effect from its boot, and the next try finds another. Meanwhile the row names none,
+// so that no crash can leave it in doubt.
 func (s *sender) move(ctx context.Context) error {
 	e := s.effect
-	if e.Sandbox != "" { // The next try finds its boot, or that there will be none.
-		e.Boot = ""
-		return s.place(ctx, e)
-	}
-	for !s.Boots.Place(&e) {
-		unplaced.Inc()
-		slept := store.Sleep(ctx, pause)
-		unplaced.Dec()
-		if !slept {
-			return ctx.Err()
-		}
-	}
+	e.Boot, e.Address, e.NotAfter = "", "", 0
 	return s.place(ctx, e)
 }
 

@@ -27,6 +27,15 @@ const (
 	outcomeUnknown     = "unknown"
 )
 
+// A push's own ways to say that nothing was pushed.
+const (
+	outcomeRejected = "rejected"
+	outcomeDiverged = "diverged"
+)
+
+// cannotStart is the exit code of a command that never began.
+const cannotStart = 127
+
 var settledTotal = promauto.NewCounterVec(prometheus.CounterOpts{
 	Name: "jr2_effects_settled_total", Help: "Outcomes that runs have taken, by kind and outcome.",
 }, []string{"kind", "outcome"})
@@ -47,6 +56,18 @@ func didNotRun(outcome string) bool {
 
 func failure(outcome, reason string) map[string]any {
 	return map[string]any{"outcome": outcome, "reason": reason}
+}
+
+// notRun is a kind's own output for an Effect that was sent nowhere.
+func notRun(kind, reason string) map[string]any {
+	switch kind {
+	case api.KindCommand:
+		return map[string]any{"outcome": "exited", "code": int64(cannotStart), "tail": reason}
+	case api.KindPush:
+		return map[string]any{"outcome": outcomeRejected, "stage": "start", "reason": reason}
+	default:
+		return failure(outcomeRefused, reason)
+	}
 }
 
 func readOutput(data json.RawMessage) map[string]any {
@@ -71,10 +92,7 @@ func (s *sender) settle(ctx context.Context, output map[string]any) error {
 	// The commit deletes the work row, and the loss of the lease that follows must not cut this short.
 	ctx = context.WithoutCancel(ctx)
 	fields := map[string]any{"output": output}
-	var rows store.Change
-	if e.Sandbox != "" {
-		rows = s.takeFromSandbox(ctx, output, fields)
-	}
+	rows := s.site.take(ctx, e, output, fields)
 	_, err := s.Apply(ctx, step.Act{Run: e.RunID, Key: step.KeyOf(e.ID), Decide: func(d *step.Draft) error {
 		if e.Idempotent && didNotRun(outcome) {
 			if err := s.expectLastTry(ctx, d); err != nil {
@@ -100,7 +118,7 @@ func (s *sender) settle(ctx context.Context, output map[string]any) error {
 		return err
 	}
 	Count(e.Kind, outcome)
-	s.confirm(ctx, e)
+	s.site.confirm(ctx, e)
 	return nil
 }
 

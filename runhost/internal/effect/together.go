@@ -18,6 +18,8 @@ const (
 	smallRequest = 32 << 10
 )
 
+var errLeftOut = errors.New("the boot's answer leaves this Effect out")
+
 // together lets the first starts of one slot's Effects at one boot share messages. A quick target
 // then costs a fraction of a round trip, and a slow one delays only its own slot.
 type together struct {
@@ -39,18 +41,15 @@ type rider struct {
 	err   error
 }
 
-// startTogether is [Ledger.start], but it waits only a moment for the outcome.
-func (l *Ledger) startTogether(ctx context.Context, e db.Effect) (api.EffectState, error) {
-	if len(e.Request) > smallRequest {
-		return l.start(ctx, e)
-	}
-	pool, leave := l.together.join(route{e.Address, e.Slot}, l.Wire)
+// ride sends a start, and waits only a moment for the outcome. It returns nil if too many are waiting.
+func (t *together) ride(ctx context.Context, client *wire.Client, e db.Effect) *rider {
+	pool, leave := t.join(route{e.Address, e.Slot}, client)
 	defer leave()
-	r := &rider{ctx: ctx, start: startOf(e), err: errors.New("the boot's answer leaves this Effect out")}
+	r := &rider{ctx: ctx, start: startOf(e), err: errLeftOut}
 	if !pool.Ride(r) {
-		return l.start(ctx, e)
+		return nil
 	}
-	return r.state, r.err
+	return r
 }
 
 func (t *together) join(to route, client *wire.Client) (_ *line, leave func()) {

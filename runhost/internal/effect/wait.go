@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"jr2.local/kit/api"
-	"jr2.local/runhost/internal/boot"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 )
@@ -28,14 +27,14 @@ func (l *Ledger) AwaitStopped(ctx context.Context, waiting db.Effect) error {
 
 // outlast waits for one stopped call to end, and reports whether its boot is still there.
 func (l *Ledger) outlast(ctx context.Context, e db.Effect) bool {
-	request := api.EffectStop{ID: boot.AttemptID(e.ID, e.Attempt), Boot: e.Boot, NotAfter: e.NotAfter}
+	at := l.siteOf(e)
 	for heard := time.Now(); time.Since(heard) <= l.LostAfter; {
-		switch answer, err := ask(ctx, l, e, opsOf(e).Stop, request); {
+		switch answer, err := at.stop(ctx, e); {
 		case err == nil && answer.State != api.EffectRunning:
 			return answer.State != api.EffectOtherBoot
 		case err == nil:
 			heard = time.Now()
-		case l.wentAway(ctx, e):
+		case at.gone(ctx, e):
 			return false
 		}
 		if !store.Sleep(ctx, pause) {

@@ -5,28 +5,23 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"jr2.local/kit/api"
-	"jr2.local/runhost/internal/sandbox"
 	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 )
 
-var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-
 // findCut reads the record of the Worktree that an Effect of the Sandbox Effector names. A path
 // alone must not say where a credential goes, so without one the Effect is sent nowhere.
-func (s *sender) findCut(ctx context.Context) (problem string, err error) {
-	e := s.effect
+func (s *inSandbox) findCut(ctx context.Context, e db.Effect) (problem string, err error) {
 	path := api.WorktreeOf(e.Request)
 	// Only an http Effect gets as far as /work itself, and the Sandbox Effector takes that only with no Repo Slots.
-	if s.cut != nil || api.Service(e.Placement) != api.SandboxEffector || path == api.WorkDir && e.Kind == "http" {
+	if s.cut != nil || s.program != api.SandboxEffector || path == api.WorkDir && e.Kind == "http" {
 		return "", nil
 	}
-	row, err := s.Store.GetCut(ctx, e.Sandbox, []byte(path))
+	row, err := s.Store.GetCut(ctx, s.id, []byte(path))
 	if store.NotFound(err) {
 		return fmt.Sprintf("this Workspace has cut no Worktree at %.200q: invoke a worktree slot first", path), nil
 	} else if err != nil {
@@ -37,24 +32,21 @@ func (s *sender) findCut(ctx context.Context) (problem string, err error) {
 		cut.Commit = row.Head
 	}
 	if e.Kind == api.KindPush {
-		pushes, err := s.pushesOf(ctx, cut)
+		pushes, err := s.Store.LastPushes(ctx, db.LastPushesParams{Sandbox: s.id, Slot: cut.Slot, Branch: row.Branch})
 		if err != nil {
 			return "", err
 		}
 		for _, push := range slices.Backward(pushes) {
 			cut.Pairs = append(cut.Pairs, api.Pair{Source: push.Source, Published: push.Published})
+			s.last = push
 		}
 	}
 	s.cut = cut
 	return "", nil
 }
 
-func (s *sender) pushesOf(ctx context.Context, cut *api.Cut) ([]db.LastPushesRow, error) {
-	return s.Store.LastPushes(ctx, db.LastPushesParams{Sandbox: s.effect.Sandbox, Slot: cut.Slot, Branch: []byte(cut.Branch)})
-}
-
 // sourceOfPush chooses the one commit that a push will ever send.
-func (s *sender) sourceOfPush(ctx context.Context, e db.Effect) (source, problem string, err error) {
+func (s *inSandbox) sourceOfPush(ctx context.Context, e db.Effect) (source, problem string, err error) {
 	var request api.PushRequest
 	switch err := json.Unmarshal(e.Request, &request); {
 	case err != nil:
@@ -63,29 +55,22 @@ func (s *sender) sourceOfPush(ctx context.Context, e db.Effect) (source, problem
 		return "", "a detached Worktree has no branch to push", nil
 	case s.cut.Slot != request.Slot:
 		return "", fmt.Sprintf("this Worktree is of the Repo Slot %s, and the push is for %s", s.cut.Slot, request.Slot), nil
-	case request.SHA != "" && !commitID.MatchString(request.SHA):
+	case request.SHA != "" && !api.IsCommit(request.SHA):
 		return "", fmt.Sprintf("the sha %.100q is not a commit's whole id", request.SHA), nil
 	case request.SHA != "":
 		return request.SHA, "", nil
 	}
-	pushes, err := s.pushesOf(ctx, s.cut)
-	if err != nil {
-		return "", "", err
+	if len(s.last.Bundle) > 0 {
+		s.sync(ctx, s.last.Source, s.last.Published, s.last.Bundle) // If it fails again, the pairs still tell what is new.
 	}
-	if len(pushes) > 0 && len(pushes[0].Bundle) > 0 {
-		s.sync(ctx, pushes[0].Source, pushes[0].Published, pushes[0].Bundle) // If it fails again, the pairs still tell what is new.
-	}
-	tip, err := ask(ctx, s.Ledger, e, api.ReadTip, api.Cut{Slot: s.cut.Slot, Path: s.cut.Path, Branch: s.cut.Branch})
-	if err == nil && tip.Problem == "" && !commitID.MatchString(tip.Commit) {
+	tip, err := ask(ctx, s.client, e.Address, api.ReadTip, api.Cut{Slot: s.cut.Slot, Path: s.cut.Path, Branch: s.cut.Branch})
+	if err == nil && tip.Problem == "" && !api.IsCommit(tip.Commit) {
 		tip.Problem = "the branch has no commit"
 	}
 	return tip.Commit, tip.Problem, err
 }
 
-// takeFromSandbox takes out of an output what is not for the Machine, and returns the rows that commit with it.
-// fields are those of the step's history.
-func (s *sender) takeFromSandbox(ctx context.Context, output, fields map[string]any) (rows store.Change) {
-	e := s.effect
+func (s *inSandbox) take(ctx context.Context, e db.Effect, output, fields map[string]any) (rows store.Change) {
 	text := func(key string) string {
 		text, _ := output[key].(string)
 		return text
@@ -94,13 +79,13 @@ func (s *sender) takeFromSandbox(ctx context.Context, output, fields map[string]
 	case e.Kind == api.KindCommand && output["log"] != nil:
 		fields["log"] = output["log"]
 		delete(output, "log")
-	case e.Kind == api.KindWorktree && outcome == "ready" && commitID.MatchString(text("head")):
+	case e.Kind == api.KindWorktree && outcome == "ready" && api.IsCommit(text("head")):
 		// The Machine's word counts, and not the Sandbox's.
 		var request api.WorktreeRequest
 		_ = json.Unmarshal(e.Request, &request) // sandboxd has read it.
 		slot, _, _ := strings.Cut(strings.TrimPrefix(request.Path, api.WorkDir+"/"), "/")
 		return store.Statement((*db.Queries).PutCut, db.PutCutParams{
-			Sandbox: e.Sandbox, Path: []byte(request.Path), Slot: slot, Branch: []byte(request.Branch), Head: text("head"),
+			Sandbox: s.id, Path: []byte(request.Path), Slot: slot, Branch: []byte(request.Branch), Head: text("head"),
 		})
 	case e.Kind == api.KindPush && outcome == "pushed" && s.cut != nil:
 		bundle, _ := base64.StdEncoding.DecodeString(text("bundle"))
@@ -113,23 +98,23 @@ func (s *sender) takeFromSandbox(ctx context.Context, output, fields map[string]
 			bundle = nil
 		}
 		return store.Statement((*db.Queries).AddPush, db.AddPushParams{
-			Sandbox: e.Sandbox, Slot: s.cut.Slot, Branch: []byte(s.cut.Branch), Source: text("source"), Published: text("published"), Bundle: store.Blob(bundle),
+			Sandbox: s.id, Slot: s.cut.Slot, Branch: []byte(s.cut.Branch), Source: text("source"), Published: text("published"), Bundle: store.Blob(bundle),
 		})
 	}
 	return rows
 }
 
 // sync has sandboxd move the Agent's branch onto what was published.
-func (s *sender) sync(ctx context.Context, source, published string, bundle []byte) api.BranchSynced {
+func (s *inSandbox) sync(ctx context.Context, source, published string, bundle []byte) api.BranchSynced {
 	if source == published {
 		return api.BranchSynced{Sync: api.SyncSkipped}
 	} else if len(bundle) == 0 {
 		return api.BranchSynced{Sync: api.SyncFailed, Reason: "the published commits are too large to bring back: fetch them"}
 	}
-	at, err := sandbox.Keeper{Writer: s.Writer, Wire: s.Wire}.Locate(ctx, s.effect.Sandbox)
+	at, err := s.Keeper.Locate(ctx, s.id)
 	var synced api.BranchSynced
 	if err == nil {
-		synced, err = ask(ctx, s.Ledger, db.Effect{Sandbox: s.effect.Sandbox, Address: at.Sandboxd}, api.SyncBranch, api.BranchSync{
+		synced, err = ask(ctx, s.client, at.Sandboxd, api.SyncBranch, api.BranchSync{
 			Slot: s.cut.Slot, Branch: s.cut.Branch, Source: source, Published: published, Bundle: bundle,
 		})
 	}

@@ -113,25 +113,32 @@ func pass[Q, A any](k Keeper, r *service.Request, row db.Sandbox, op api.Op[Q, A
 	ctx, cancel := context.WithTimeout(r.Context(), api.SandboxWait+2*answerTimeout)
 	defer cancel()
 	at, err := lastSeen(row, nil)
-	if err == nil {
-		address := at.Sandboxd
-		if r.URL.Query().Get("user") == "true" {
-			if address = at.User; address == "" {
-				return answer, api.Errorf(http.StatusConflict, "this Sandbox has no User Container: that needs `user` in the Workspace, and Kubernetes")
-			}
-		}
-		answer, err = wire.CallAt(ctx, k.Wire.Sandbox(row.Name), address, op, request)
+	if err != nil {
+		return answer, k.rouse(ctx, row)
 	}
-	if _, refused := errors.AsType[*api.Error](err); err == nil || refused && at.Sandboxd != "" || r.Context().Err() != nil {
+	address := at.Sandboxd
+	if r.URL.Query().Get("user") == "true" {
+		if address = at.User; address == "" {
+			return answer, api.Errorf(http.StatusConflict, "this Sandbox has no User Container: that needs `user` in the Workspace, and Kubernetes")
+		}
+	}
+	answer, err = wire.CallAt(ctx, k.Wire.Sandbox(row.Name), address, op, request)
+	if _, refused := errors.AsType[*api.Error](err); err == nil || refused || r.Context().Err() != nil {
 		return answer, refusalOr(err, "the client has gone")
 	}
-	// It may have been suspended, or have moved. A hold starts it, and finds it for the client's next try.
-	if state, err := k.hold(ctx, api.SandboxHold{Name: row.Name, Between: true}); err == nil && over(state.Phase) {
-		return answer, api.Errorf(http.StatusConflict, "the Sandbox is lost: %s", state.Message)
+	return answer, k.rouse(ctx, row)
+}
+
+// rouse returns the refusal for a Sandbox that does not answer. It may have been suspended, or have
+// moved: a hold starts it, and finds it for the client's next try.
+func (k Keeper) rouse(ctx context.Context, row db.Sandbox) error {
+	state, err := k.hold(ctx, api.SandboxHold{Name: row.Name, Between: true})
+	if err == nil && over(state.Phase) {
+		return api.Errorf(http.StatusConflict, "the Sandbox is lost: %s", state.Message)
 	} else if err == nil {
 		_ = k.note(ctx, row, state) // The next try comes here again.
 	}
-	return answer, api.Unavailable("the Sandbox does not answer yet: try again", nil)
+	return api.Unavailable("the Sandbox does not answer yet: try again", nil)
 }
 
 // sweep asks every replica, since each may have a cache of its own.

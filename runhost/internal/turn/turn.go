@@ -39,13 +39,14 @@ type Host struct {
 	*step.Writer
 	service *service.Service
 	audit   *audit.Log
+	keeper  sandbox.Keeper
 	// full is set while conversations have used up their budget and none can be deleted.
 	full atomic.Bool
 }
 
 // Mount serves the routes, and keeps conversations within their budget.
-func Mount(s *service.Service, w *step.Writer, log *audit.Log) *Host {
-	h := &Host{Writer: w, service: s, audit: log}
+func Mount(s *service.Service, w *step.Writer, log *audit.Log, keeper sandbox.Keeper) *Host {
+	h := &Host{Writer: w, service: s, audit: log, keeper: keeper}
 	service.HandleOp(s, api.LeaseTurns, h.lease)
 	service.HandleOp(s, api.RenewTurns, h.renew)
 	service.HandleOp(s, api.ReturnTurns, h.giveBack)
@@ -166,7 +167,7 @@ func (h *Host) findSandbox(ctx context.Context, lease api.TurnLease) (api.Sandbo
 	if err != nil {
 		return api.SandboxAddresses{}, err
 	}
-	at, err := sandbox.Keeper{Writer: h.Writer, Wire: h.service.Wire()}.Locate(ctx, t.inv.Sandbox)
+	at, err := h.keeper.Locate(ctx, t.inv.Sandbox)
 	return api.SandboxAddresses{Sandboxd: at.Sandboxd}, err
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,10 +22,7 @@ const (
 	maxLater = 1000
 )
 
-var (
-	fullSHA  = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-	errMoved = errors.New("the branch kept moving")
-)
+var errMoved = errors.New("the branch kept moving")
 
 // Sync serves [api.SyncBranch]. Only the branch moves, and to the same files, so the Worktree, the
 // index and the stash stay as they are.
@@ -43,7 +39,7 @@ func (all *Clones) Sync(ctx context.Context, request api.BranchSync) (api.Branch
 
 func (all *Clones) sync(ctx context.Context, r api.BranchSync) (synced api.BranchSynced, err error) {
 	switch {
-	case !fullSHA.MatchString(r.Source) || !fullSHA.MatchString(r.Published):
+	case !api.IsCommit(r.Source) || !api.IsCommit(r.Published):
 		return synced, errors.New("the source and the published commit must be given in full")
 	case r.Source == r.Published:
 		return api.BranchSynced{Sync: api.SyncSkipped}, nil

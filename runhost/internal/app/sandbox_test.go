@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"jr2.local/kit/api"
@@ -34,6 +35,8 @@ type scriptedSandbox struct {
 	// outputs answer the starts in turn. For "" the boot is replaced, and for "running" the Effect goes on.
 	outputs []string
 	sync    string
+	// Until it reaches zero, each start that comes lowers silent and gets no answer.
+	silent atomic.Int64
 }
 
 func commit(digit string) string { return strings.Repeat(digit, 40) }
@@ -63,7 +66,13 @@ func serveOp[Q, A any](s *scriptedSandbox, mux *http.ServeMux, op api.Op[Q, A], 
 		}
 		return a, nil
 	})
-	mux.HandleFunc(op.Path, func(w http.ResponseWriter, r *http.Request) { _ = serve(w, r) })
+	mux.HandleFunc(op.Path, func(w http.ResponseWriter, r *http.Request) {
+		if op.Route == api.SandboxdEffects.Start.Route && s.silent.Load() > 0 {
+			s.silent.Add(-1)
+			panic(http.ErrAbortHandler)
+		}
+		_ = serve(w, r)
+	})
 }
 
 func (in *instance) sandbox() *scriptedSandbox {
@@ -121,8 +130,9 @@ func (s *scriptedSandbox) start(start api.EffectStart) api.EffectState {
 	return api.EffectState{State: api.EffectSettled, Output: json.RawMessage(output)}
 }
 
-func (c client) startCoding() string {
-	c.publishFolder("testdata/sandbox", "", strings.NewReplacer())
+// startCoding takes pairs of texts to replace in the Workflow.
+func (c client) startCoding(edits ...string) string {
+	c.publishFolder("testdata/sandbox", "", strings.NewReplacer(edits...))
 	run := c.start("coding", "")
 	c.until(api.GetRun.URL(run), `"gates":[{`)
 	return run
@@ -216,6 +226,54 @@ func TestASandboxThatIsMadeAsItsRunIsCancelledIsReleasedToo(t *testing.T) {
 	c.until("/workspaces", `"workspaces":[]`)
 	s.with(func() { s.released = false })
 	s.awaitRelease(t)
+}
+
+func TestASilentSandboxHasItsCommandsWholeTimeout(t *testing.T) {
+	in := newInstance(t)
+	s, c := in.sandbox(), in.replica()
+	run := c.startCoding()
+	s.silent.Store(30) // With a pause after each, that is longer than an effector may be silent.
+	s.tell(c, run, "test", `{"outcome":"exited","code":7,"tail":""}`).is(200, `"code":7`)
+}
+
+func TestASandboxThatWasKeptForARetryEndsWithItsRun(t *testing.T) {
+	in := newInstance(t)
+	s, c := in.sandbox(), in.replica()
+	s.with(func() { s.state.LeaseMs = 3_600_000 })
+	run := c.startCoding("test: testing", `test: { actions: { assign: { last: "{{ context.last.missing }}" } } }`)
+	c.answer(run, "body.waiting", `{"type":"test"}`)
+	c.ended(run).is(200, `"status":"error"`)
+	servicetest.Eventually(t, "the Sandbox is kept", func() bool { return in.count("sandboxes WHERE kept_until IS NOT NULL") == 1 })
+
+	c.publishFolder("testdata/sandbox", "", strings.NewReplacer())
+	s.with(func() { s.outputs = []string{`{"outcome":"exited","code":7,"tail":""}`} })
+	c.retry(run, `{"assembly":"current"}`).is(200)
+	c.until(api.GetRun.URL(run), `"code":7`)
+	s.with(func() {
+		if s.released || s.creates > 0 {
+			t.Errorf("the retry did not go on in its Sandbox: released is %v, after %d holds that would make one", s.released, s.creates)
+		}
+	})
+	c.answer(run, "body.waiting", `{"type":"finish"}`).is(200)
+	s.awaitRelease(t)
+}
+
+// sandboxd would take a restored conversation's next call for one that it has already made.
+func TestAConversationHasANewNameInItsSandboxAfterARestore(t *testing.T) {
+	in := newInstance(t)
+	in.sandbox()
+	c := in.replica()
+	run := c.startCoding(
+		"test: { command: { argv: [make, test] } }", "test: { agent: { model: local/m, instructions: Test. } }",
+		"input: { worktree: /work/app/task }, onDone: *back }", "input: { prompt: Go., cwd: /work/app/task } }\n    on: { finish: finished, agent.fault: lost }",
+	)
+	c.answer(run, "body.waiting", `{"type":"test"}`).is(200)
+	before := c.leaseTurn()
+	c.do("POST", "/epoch", `{"name":"restore-1"}`).is(200)
+	c.do("POST", "/epoch/resume", `{"name":"restore-1"}`).is(200)
+	if after := c.leaseTurn(); after.Conversation != before.Conversation || after.Sandbox.Epoch == before.Sandbox.Epoch {
+		t.Errorf("the Turn was %s, and is %s", jsonText(before), jsonText(after))
+	}
 }
 
 // fill leaves a run that has pushed once, and has a command under way.

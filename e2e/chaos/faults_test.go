@@ -57,7 +57,7 @@ func TestEachCorePromiseHasABugThatCanStillBePlanted(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	for _, promise := range []Promise{NothingLost, AtMostOnce, DidNotRun, OneWinner, Scoped, MovesOn} {
+	for _, promise := range []Promise{NothingLost, AtMostOnce, DidNotRun, OneWinner, Scoped, MovesOn, Sandboxed, TornDown} {
 		if !slices.ContainsFunc(Bugs, func(b Bug) bool { return b.Promise == promise }) {
 			t.Errorf("no Bug breaks %q", promise)
 		}

@@ -23,7 +23,7 @@ type Bug struct {
 	file, old, planted string
 }
 
-// Bugs has one for each of the first six promises.
+// Bugs has one for each of the first six promises, and for each about Sandboxes.
 var Bugs = []Bug{
 	{
 		"doubt-counts-as-delivered", NothingLost, "hookdoor/internal/door/take.go",
@@ -48,6 +48,14 @@ var Bugs = []Bug{
 	{
 		"takeover-drops-the-effect", MovesOn, "runhost/internal/effect/ledger.go",
 		`case step.EffectIntent:`, `case "":`,
+	},
+	{
+		"resend-a-tool-call", Sandboxed, "harness/internal/turn/work.go",
+		`use.Resume, use.Arguments = true, nil`, ``,
+	},
+	{
+		"teardown-is-skipped", TornDown, "runhost/internal/sandbox/keeper.go",
+		`if err := k.delete(ctx, row); err != nil {`, `if err := k.Store.ForgetSandbox(ctx, row.ID); err != nil {`,
 	},
 }
 

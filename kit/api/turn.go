@@ -37,6 +37,8 @@ type TurnLeases struct {
 // TurnQuery asks for up to Room Turns.
 type TurnQuery struct {
 	Room int `json:"room"`
+	// Less gives the room for each Workflow that has most of the harness's places already.
+	Less map[string]int `json:"less,omitempty"`
 }
 
 // Turns answers a TurnQuery.

@@ -175,7 +175,8 @@ func (h *runhost) lease(ctx context.Context, q api.TurnQuery) (offer api.Turns, 
 	for ; len(offer.Turns) == 0 && ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
 		h.do(func() {
 			for _, t := range h.turns {
-				if t.state == "ready" && len(offer.Turns) < q.Room && ctx.Err() == nil {
+				less, crowded := q.Less[t.Workflow]
+				if t.state == "ready" && len(offer.Turns) < q.Room && (!crowded || len(offer.Turns) < less) && ctx.Err() == nil {
 					t.state = "leased"
 					t.Lease.Number++
 					offer.Turns = append(offer.Turns, t.Turn)

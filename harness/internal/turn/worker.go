@@ -56,6 +56,8 @@ type Worker struct {
 
 	mu   sync.Mutex
 	held map[api.TurnLease]context.CancelCauseFunc
+	// of counts those of each Workflow.
+	of map[string]int
 }
 
 // Start runs Turns until the service has drained.
@@ -63,7 +65,7 @@ func Start(ctx context.Context, s *service.Service, providers func() *model.Prov
 	w := &Worker{
 		service: s, options: options, providers: providers,
 		broker:  broker.NewClient(func() []string { return s.Peers(api.Mcpbroker) }),
-		drained: make(chan struct{}), held: map[api.TurnLease]context.CancelCauseFunc{},
+		drained: make(chan struct{}), held: map[api.TurnLease]context.CancelCauseFunc{}, of: map[string]int{},
 	}
 	w.serving, w.drain = context.WithCancel(ctx)
 	s.Go(w.run)
@@ -103,9 +105,9 @@ func (w *Worker) run(ctx context.Context) {
 // poll takes Turns until polling ends. They run until ctx does.
 func (w *Worker) poll(ctx, polling context.Context, address string) {
 	service.Every(polling, pollPause, func() {
-		for room := w.room(); room > 0 && polling.Err() == nil; room = w.room() {
+		for query := w.query(); query.Room > 0 && polling.Err() == nil; query = w.query() {
 			wait, cancel := context.WithTimeout(polling, api.TurnLeaseWait+opTime)
-			offer, err := wire.CallAt(wait, w.service.Wire(), address, api.LeaseTurns, api.TurnQuery{Room: room})
+			offer, err := wire.CallAt(wait, w.service.Wire(), address, api.LeaseTurns, query)
 			cancel()
 			if err != nil {
 				slog.Debug("cannot lease Turns", "error", err)
@@ -120,18 +122,31 @@ func (w *Worker) poll(ctx, polling context.Context, address string) {
 	})
 }
 
-// room is one poll's share of the free places, rounded up.
-func (w *Worker) room() int {
+// query asks for one poll's share of the free places, rounded up. A Workflow gets nine tenths of the
+// places that the others leave, so that one with a slow model keeps no other waiting.
+func (w *Worker) query() api.TurnQuery {
 	polls := max(len(w.service.Peers(api.Runhost)), 1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return min(maxBatch, (w.options.Turns-len(w.held)+polls-1)/polls)
+	free := w.options.Turns - len(w.held)
+	room := func(held int) int {
+		places := (9*(free+held)+9)/10 - held
+		return min(maxBatch, (max(places, 0)+polls-1)/polls)
+	}
+	query := api.TurnQuery{Room: room(0), Less: map[string]int{}}
+	for workflow, held := range w.of {
+		if room(held) < query.Room {
+			query.Less[workflow] = room(held)
+		}
+	}
+	return query
 }
 
 func (w *Worker) begin(ctx context.Context, offered api.Turn) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	w.mu.Lock()
 	w.held[offered.Lease] = cancel
+	w.of[offered.Workflow]++
 	w.mu.Unlock()
 	turnsRunning.Inc()
 	w.work.Go(func() {
@@ -140,6 +155,9 @@ func (w *Worker) begin(ctx context.Context, offered api.Turn) {
 		turnsRunning.Dec()
 		w.mu.Lock()
 		delete(w.held, offered.Lease)
+		if w.of[offered.Workflow]--; w.of[offered.Workflow] == 0 {
+			delete(w.of, offered.Workflow)
+		}
 		w.mu.Unlock()
 	})
 }

@@ -179,3 +179,15 @@ func TestConversationsStayWithinTheirBounds(t *testing.T) {
 		t.Errorf("%d entries are kept, want the live run's 3", kept)
 	}
 }
+
+func TestAHarnessGetsNoMoreTurnsOfAWorkflowThanItHasRoomFor(t *testing.T) {
+	c := newInstance(t).published()
+	for range 3 {
+		c.start("assist", "")
+	}
+	for _, room := range []int{0, 2} {
+		if turns := call(c, api.Harness, api.LeaseTurns, api.TurnQuery{Room: 8, Less: map[string]int{"assist": room}}).Turns; len(turns) != room {
+			t.Errorf("with room for %d it got %d", room, len(turns))
+		}
+	}
+}

@@ -26,8 +26,12 @@ import (
 	"jr2.local/runhost/internal/work"
 )
 
-// leasePage bounds the Turns in one answer.
-const leasePage = 32
+const (
+	// leasePage bounds the Turns in one answer.
+	leasePage = 32
+	// crowdedWait is short, since a harness that is nearly full soon has other room than it asked for.
+	crowdedWait = 100 * time.Millisecond
+)
 
 var (
 	errOver  = api.Errorf(http.StatusConflict, "the Turn is over")
@@ -109,7 +113,11 @@ func (h *Host) hold(ctx context.Context, lease api.TurnLease) (t held, err error
 }
 
 func (h *Host) lease(ctx context.Context, query api.TurnQuery) (answer api.Turns, err error) {
-	for _, lease := range h.Turns.Take(ctx, min(query.Room, leasePage), api.TurnLeaseWait, h.service.Closing()) {
+	patience := api.TurnLeaseWait
+	if len(query.Less) > 0 {
+		patience = crowdedWait
+	}
+	for _, lease := range h.Turns.Take(ctx, min(query.Room, leasePage), query.Less, patience, h.service.Closing()) {
 		turn, err := h.describe(ctx, lease)
 		if errors.Is(err, errOver) {
 			err = h.Turns.Finish(ctx, lease)

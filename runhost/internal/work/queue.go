@@ -138,10 +138,16 @@ func (q *Queue) Postpone(ctx context.Context, l Lease, until time.Time) error {
 }
 
 // Take leases due rows for a holder in another process, which must [Queue.Renew] them. It waits for
-// some, until patience or ctx ends or stop is closed.
-func (q *Queue) Take(ctx context.Context, room int, patience time.Duration, stop <-chan struct{}) (leases []Lease) {
+// some, until patience or ctx ends or stop is closed. A lane in less has that room and no more.
+func (q *Queue) Take(ctx context.Context, room int, less map[string]int, patience time.Duration, stop <-chan struct{}) (leases []Lease) {
+	laneRoom := func(lane string) int {
+		if room, ok := less[lane]; ok {
+			return room
+		}
+		return room
+	}
 	for giveUp := time.After(patience); ; {
-		rows, wait := q.claim(ctx, room, func(string) int { return room })
+		rows, wait := q.claim(ctx, room, laneRoom)
 		for _, row := range rows {
 			leases = append(leases, Lease{row.ID, row.Lease})
 		}

@@ -117,6 +117,9 @@ func (a *actor) startCalls() error {
 func (a *actor) startCall(c *call) error {
 	a.invoked++
 	c.number, c.since = a.invoked, a.now
+	if _, gate := c.invoke.Slot.(slot.Party); gate {
+		c.number += a.epoch
+	}
 	started, err := c.invoke.Slot.Start(slot.Call{ID: c.id(), Input: c.input, Vars: a.step, Item: c.item, Workspace: a.workspace()})
 	if err != nil {
 		return fmt.Errorf("%s: invoke %s: %w", c.invoke.Pos, c.invoke.Src, err)

@@ -28,6 +28,9 @@ type Run struct {
 	// GatesURL is what stands before an opening's id in its link.
 	GatesURL  string
 	StartedBy map[string]any
+	// Epoch is added to the number in each new opening's id. A restored run counts again from where
+	// its backup stood, and a link to an opening that was lost must not answer another.
+	Epoch int64
 }
 
 // Value gives the run as the value of that variable.

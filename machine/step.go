@@ -27,6 +27,7 @@ type step struct {
 	nobody string         // why it is refused after all
 
 	invoked, timed int64 // the run's counters
+	epoch          int64
 	emitted        []map[string]any
 	taken          []string
 	presumed       []Presumed
@@ -45,7 +46,7 @@ type step struct {
 func newStep(run Run, before *Snapshot, now time.Time) *step {
 	return &step{
 		before: before, now: now.UTC().Truncate(time.Microsecond), invoked: before.saved.Invoked, timed: before.saved.Timed,
-		runVar: run.Value(), shared: before.saved.Shared, charts: before.saved.Charts, ending: before.saved.Ending, handled: before.saved.Ending != nil,
+		epoch: run.Epoch, runVar: run.Value(), shared: before.saved.Shared, charts: before.saved.Charts, ending: before.saved.Ending, handled: before.saved.Ending != nil,
 	}
 }
 

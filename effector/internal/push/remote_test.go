@@ -189,6 +189,16 @@ func TestALostAnswerIsSettledByTheRemoteOrIsUnknown(t *testing.T) {
 	w.log("%s %G?", "Add theirs N\nOnce G\nOnce G")
 }
 
+func TestAnotherCommitUnderAnEarlierPushsIDIsPushed(t *testing.T) {
+	w := newWorld(t)
+	b, first := w.starting(w.Agent("c a"), with{})
+	w.Expect(b.Await(first), out{"outcome": "pushed"})
+	source := w.Agent("c b")
+	b, second := w.starting(source, with{})
+	second.ID = first.ID
+	w.Expect(b.Await(second), out{"outcome": "pushed", "published": source})
+}
+
 func TestAPushEndsAtItsTimeoutAndWaitsForACommand(t *testing.T) {
 	w := newWorld(t)
 	w.front(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })

@@ -73,7 +73,9 @@ func (p *push) bundle(ctx context.Context, published string) ([]byte, error) {
 
 func (p *push) triesFile() string {
 	effect, _, _ := strings.Cut(p.id, "/") // runhost numbers each attempt after the slash.
-	return filepath.Join(p.place.Scratch, "tries", fmt.Sprintf("%x", sha256.Sum256([]byte(effect))))
+	// After a restore, the same id can be that of another push.
+	push := strings.Join([]string{effect, p.cut.Slot, p.cut.Branch, p.source}, "\n")
+	return filepath.Join(p.place.Scratch, "tries", fmt.Sprintf("%x", sha256.Sum256([]byte(push))))
 }
 
 func (p *push) readTries() (tries []result) {

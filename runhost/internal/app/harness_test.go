@@ -139,7 +139,8 @@ func (c client) publishFolder(folder, schedules string, edit *strings.Replacer) 
 		files["workflows"+strings.TrimPrefix(path, folder)] = []byte(edit.Replace(string(text)))
 	}
 	built, problems := assembly.Build(assembly.Source{
-		Files: files, Providers: []string{"local"}, Servers: []string{"tracker"}, Schedules: source.Parse("jr2.yaml", []byte(schedules), new(source.Problems)),
+		Files: files, Secrets: []string{"OTHER"}, Providers: []string{"local"}, Servers: []string{"tracker"},
+		Schedules: source.Parse("jr2.yaml", []byte(schedules), new(source.Problems)),
 	})
 	if problems.HasErrors() {
 		c.t.Fatal(problems)

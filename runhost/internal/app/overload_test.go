@@ -3,6 +3,7 @@ package app_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -59,7 +60,9 @@ func TestAnEffectThatFindsNoRoomNamesNoBoot(t *testing.T) {
 	in := newInstance(t, boot.InternalAddress())
 	c := in.published()
 	run := c.start("once", "")
-	servicetest.Eventually(t, "it stands back", func() bool { return in.count("effects WHERE boot = '' AND attempt > 2") == 1 })
+	var first int64
+	in.sql("SELECT attempt FROM effects", &first)
+	servicetest.Eventually(t, "it stands back", func() bool { return in.count(fmt.Sprint("effects WHERE boot = '' AND attempt > ", first+2)) == 1 })
 	boot.change(func() { boot.before = nil })
 	c.ended(run).is(200, `"outcome":"response"`)
 }

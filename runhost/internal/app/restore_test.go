@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -142,6 +143,70 @@ func TestANewEpochHoldsReplicasThatAreRunning(t *testing.T) {
 	if in.count("effects WHERE state = 'intent' AND boot = ''") != 1 || call(b, api.Hookdoor, api.ReadEpochID, api.None{}) == was {
 		t.Error("the other replica has placed an Effect, or gives Redis keys the old prefix")
 	}
+}
+
+func (c client) resume() {
+	c.t.Helper()
+	c.do("POST", "/epoch/resume", fmt.Sprintf(`{"name":%q}`, decode[api.Epoch](c.get("/epoch")).Name)).is(200)
+}
+
+func TestARestoredRunMistakesNothingForWhatTheBackupLacks(t *testing.T) {
+	in := newInstance(t)
+	s, c := in.sandbox(), in.replica()
+	run := c.startCoding()
+	backup := in.dump()
+
+	var attempts, openings []string
+	for timeline := range 3 {
+		if timeline > 0 {
+			c.Stop()
+			in.load(backup)
+			c = in.replica()
+			c.resume()
+		}
+		opening := decode[api.RunStatus](s.tell(c, run, "test", `{"outcome":"exited","code":0,"tail":""}`)).Gates[0].Opening
+		for _, lost := range openings {
+			c.do("POST", api.AnswerGate.URL(run, "body.waiting")+"?opening="+lost, `{"type":"push"}`).is(409, "another opening")
+		}
+		s.with(func() {
+			attempt := s.starts[0].ID
+			if effect, _, _ := strings.Cut(attempt, "/"); slices.Contains(attempts, attempt) || timeline > 0 && !strings.HasPrefix(attempts[0], effect+"/") {
+				t.Errorf("%s follows %s, and should be a new attempt of the same Effect", attempt, attempts)
+			}
+			attempts, openings = append(attempts, attempt), append(openings, opening)
+		})
+	}
+	c.do("POST", api.AnswerGate.URL(run, "body.waiting")+"?opening="+openings[2], `{"type":"finish"}`).is(200, `"status":"done"`)
+}
+
+func TestANewEpochStopsACommandBeforeItIsUnknown(t *testing.T) {
+	in := newInstance(t)
+	s, c := in.sandbox(), in.replica()
+	s.fill(c)
+	c.do("POST", "/epoch", `{"name":"failover-1"}`).is(200, `"inDoubt":1`)
+	c.until("/runs?outcome=unknown", `"runId"`)
+	s.with(func() {
+		if !slices.Contains(s.stops, s.starts[0].ID) {
+			t.Errorf("the command %s runs on, after the stops %s", s.starts[0].ID, s.stops)
+		}
+	})
+}
+
+func TestANewEpochHoldsADispatchToAnotherInstanceAndDoubtsIt(t *testing.T) {
+	boot := newBoot(t, settles("unreachable"))
+	in := newInstance(t, boot.InternalAddress())
+	c := in.replica().family("", "wait: true, timeout: 36000d", "wait: true, timeout: 36000d, target: { url: 'https://other.example', token: OTHER }")
+	c.start("boss", `{"name":"x"}`)
+	boot.await(t)
+	in.sql("UPDATE dispatches SET sent = false") // As in a backup from before its first try.
+
+	c.do("POST", "/epoch", `{"name":"failover-1"}`).is(200)
+	if in.count("dispatches WHERE sent") != 1 || in.count("work WHERE kind = 'dispatch' AND lease = 0") != 1 {
+		t.Fatal("the dispatch counts as never sent, or its holder keeps trying")
+	}
+	tries := boot.attempts()
+	c.resume()
+	servicetest.Eventually(t, "it is sent again", func() bool { return boot.attempts() > tries })
 }
 
 func TestAnEpochWaitsForTheWholeDump(t *testing.T) {

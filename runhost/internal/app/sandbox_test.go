@@ -31,6 +31,7 @@ type scriptedSandbox struct {
 	ready, released bool
 	creates         int
 	starts          []api.EffectStart
+	stops           []string
 	syncs           []api.BranchSync
 	// outputs answer the starts in turn. For "" the boot is replaced, and for "running" the Effect goes on.
 	outputs []string
@@ -88,6 +89,10 @@ func (in *instance) sandbox() *scriptedSandbox {
 		return serve(func(mux *http.ServeMux) {
 			serveOp(s, mux, ops.Poll, func(api.BootQuery) api.Boot { return api.Boot{ID: s.boot} })
 			serveOp(s, mux, ops.Start, s.start)
+			serveOp(s, mux, ops.Stop, func(stop api.EffectStop) api.EffectState {
+				s.stops = append(s.stops, stop.ID)
+				return api.EffectState{State: api.EffectSettled}
+			})
 			more(mux)
 		}).Listener.Addr().String()
 	}

@@ -35,6 +35,12 @@ func (s *sender) run(ctx context.Context) error {
 	ctx, span := startSpan(ctx, "effect", s.effect)
 	defer span.End()
 	if len(s.effect.Request) == 0 { // A new epoch took it away.
+		if s.effect.Boot != "" {
+			s.outlast(ctx, s.effect) // So that no command runs on beside the Machine's next try.
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		return s.settle(ctx, failure(outcomeUnknown, "the database was restored while this Effect was open, and the call may have gone out"))
 	}
 	if len(s.effect.Request) > api.MaxEffectRequest {

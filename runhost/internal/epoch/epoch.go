@@ -44,7 +44,7 @@ var (
 
 type epochs struct{ store *store.Store }
 
-// Mount begins the epoch of that name, if there is a name and it is new, and keeps the store's Held true.
+// Mount begins the epoch of that name, if there is a name and it is new, and keeps the store's Held and Epoch true.
 // It must return before any work is taken.
 func Mount(ctx context.Context, s *service.Service, st *store.Store, name string) error {
 	e := epochs{st}
@@ -116,6 +116,9 @@ func (e epochs) read(ctx context.Context) (api.Epoch, error) {
 		return api.Epoch{}, err
 	}
 	epoch := api.Epoch{Name: row.Name, BeganAt: row.BeganAt.UTC(), Held: row.ResumedAt == nil, InDoubt: row.InDoubt}
+	if row.N > 1 {
+		e.store.Epoch.Store(row.BeganAt.UnixMicro())
+	}
 	e.store.Held.Store(epoch.Held)
 	if heldGauge.Set(1); !epoch.Held {
 		heldGauge.Set(0)

@@ -82,6 +82,7 @@ func (w *Writer) Draft(ctx context.Context, run *Run) (*Draft, error) {
 
 func (w *Writer) newDraft(ctx context.Context, run *Run) *Draft {
 	trace.SpanFromContext(ctx).SetAttributes(attribute.String("jr2.workflow", run.Workflow))
+	run.Info.Epoch = w.Store.Epoch.Load()
 	now := w.Store.Now()
 	if now.Before(run.SteppedAt) {
 		now = run.SteppedAt

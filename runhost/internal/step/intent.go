@@ -5,7 +5,6 @@ import (
 
 	"jr2.local/kit/api"
 	"jr2.local/machine"
-	"jr2.local/runhost/internal/store"
 	"jr2.local/runhost/internal/store/db"
 	"jr2.local/runhost/internal/work"
 )
@@ -25,14 +24,17 @@ func (d *Draft) intend(started machine.Invocation) api.EffectMark {
 	intent := db.Effect{
 		ID: started.ID, RunID: d.ID, Slot: started.Src, Kind: request.Kind, State: EffectIntent,
 		Idempotent: request.Idempotent, TimeoutMs: request.Timeout.Milliseconds(), Request: request.Body, Trace: d.trace,
+		// A restored run gives out its Effects' ids again, and a boot must not take this for the attempt that it remembers.
+		Attempt: d.Now.UnixMicro(),
+		// A retry's or a cleanup's must not overtake a call that the run has stopped, as a revoke could its grant.
+		Waits: d.retrying || d.State.Ending() != "",
 	}
 	queue, lane := d.writer.Effects, d.Workflow+"/"+started.Src
 	task := queue.Due(lane, intent.ID, d.Now)
 	if request.Placement != "" {
 		intent.Sandbox, intent.Placement = started.Sandbox, request.Placement
-		d.Add(store.Statement((*db.Queries).PlaceInSandbox, db.PlaceInSandboxParams{ID: intent.ID, Sandbox: intent.Sandbox, Placement: intent.Placement}))
 	}
-	if d.hold(&intent); !intent.Waits && queue.Room(lane) > 0 {
+	if !intent.Waits && queue.Room(lane) > 0 {
 		if intent.Sandbox == "" {
 			d.writer.Boots.Place(&intent)
 		}

@@ -145,11 +145,3 @@ func effectIDs(invocations []machine.Invocation) []string {
 	}
 	return ids
 }
-
-// hold marks an Effect that a cleanup or a retry begins. It must not overtake a call that the run
-// has stopped, as a revoke could its grant.
-func (d *Draft) hold(intent *db.Effect) {
-	if intent.Waits = d.retrying || d.State.Ending() != ""; intent.Waits {
-		d.Add(store.Statement((*db.Queries).HoldEffect, intent.ID))
-	}
-}

@@ -132,6 +132,10 @@ func intentColumns(intents []db.Effect) (p db.InsertEffectsParams) {
 		p.Address = append(p.Address, e.Address)
 		p.NotAfter = append(p.NotAfter, e.NotAfter)
 		p.Request = append(p.Request, e.Request)
+		p.Attempt = append(p.Attempt, e.Attempt)
+		p.Sandbox = append(p.Sandbox, e.Sandbox)
+		p.Placement = append(p.Placement, e.Placement)
+		p.Waits = append(p.Waits, e.Waits)
 	}
 	return p
 }

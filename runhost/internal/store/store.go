@@ -23,6 +23,8 @@ type Store struct {
 	*db.Queries
 	// Held is set while the epoch lets nothing reach outside.
 	Held atomic.Bool
+	// Epoch is 0 for the first, and for a later one the microsecond at which it began.
+	Epoch atomic.Int64
 
 	pool    *pgxpool.Pool
 	commits carpool.Pool[*pending]

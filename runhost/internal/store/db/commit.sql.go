@@ -48,10 +48,11 @@ func (q *Queries) EndEffects(ctx context.Context, arg EndEffectsParams) error {
 }
 
 const insertEffects = `-- name: InsertEffects :exec
-INSERT INTO effects (id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, request)
+INSERT INTO effects (id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, request, sandbox, placement, waits)
 SELECT unnest($1::text[]), unnest($2::uuid[]), unnest($3::text[]), unnest($4::text[]), 'intent',
-       unnest($5::boolean[]), unnest($6::bigint[]), unnest($7::text[]), 0,
-       unnest($8::text[]), unnest($9::text[]), unnest($10::bigint[]), unnest($11::bytea[])
+       unnest($5::boolean[]), unnest($6::bigint[]), unnest($7::text[]), unnest($8::bigint[]),
+       unnest($9::text[]), unnest($10::text[]), unnest($11::bigint[]), unnest($12::bytea[]),
+       unnest($13::text[]), unnest($14::text[]), unnest($15::boolean[])
 `
 
 type InsertEffectsParams struct {
@@ -62,10 +63,14 @@ type InsertEffectsParams struct {
 	Idempotent []bool
 	TimeoutMs  []int64
 	Trace      []string
+	Attempt    []int64
 	Boot       []string
 	Address    []string
 	NotAfter   []int64
 	Request    [][]byte
+	Sandbox    []string
+	Placement  []string
+	Waits      []bool
 }
 
 func (q *Queries) InsertEffects(ctx context.Context, arg InsertEffectsParams) error {
@@ -77,10 +82,14 @@ func (q *Queries) InsertEffects(ctx context.Context, arg InsertEffectsParams) er
 		arg.Idempotent,
 		arg.TimeoutMs,
 		arg.Trace,
+		arg.Attempt,
 		arg.Boot,
 		arg.Address,
 		arg.NotAfter,
 		arg.Request,
+		arg.Sandbox,
+		arg.Placement,
+		arg.Waits,
 	)
 	return err
 }

@@ -154,18 +154,3 @@ func (q *Queries) OpenEffects(ctx context.Context, id []string) ([]OpenEffectsRo
 	}
 	return items, nil
 }
-
-const placeInSandbox = `-- name: PlaceInSandbox :exec
-UPDATE effects SET sandbox = $1, placement = $2 WHERE id = $3
-`
-
-type PlaceInSandboxParams struct {
-	Sandbox   string
-	Placement string
-	ID        string
-}
-
-func (q *Queries) PlaceInSandbox(ctx context.Context, arg PlaceInSandboxParams) error {
-	_, err := q.db.Exec(ctx, placeInSandbox, arg.Sandbox, arg.Placement, arg.ID)
-	return err
-}

@@ -15,16 +15,22 @@ WITH taken AS (
     UPDATE work SET lane = $2::text, due_at = now(), lease = 0 WHERE kind = 'effect' RETURNING work.id
 ),
 doubted AS (
-    UPDATE effects SET request = '', boot = '', may_have_run = true
+    UPDATE effects SET request = '', boot = CASE WHEN sandbox <> '' THEN boot ELSE '' END, may_have_run = true
     WHERE effects.id = ANY(ARRAY(SELECT taken.id FROM taken)) RETURNING 1
 ),
-turns AS (UPDATE work SET lease = 0 WHERE kind = 'turn'),
+callers AS (UPDATE work SET lease = 0 WHERE kind IN ('turn', 'look', 'dispatch') RETURNING work.kind, work.id),
+dispatched AS (
+    UPDATE dispatches SET sent = true
+    WHERE dispatches.id = ANY(ARRAY(SELECT callers.id FROM callers WHERE callers.kind = 'dispatch')) AND target <> ''
+),
 ticks AS (UPDATE schedules SET through = now())
 INSERT INTO epochs (n, name, in_doubt, written_to)
 SELECT (SELECT max(e.n) + 1 FROM epochs e), $1::text, (SELECT count(*) FROM doubted), 'epochs'::regclass
 `
 
 // Takes each open Effect from whoever holds it, and empties its request so that it can never be sent.
+// One in a Sandbox keeps its boot, where it is then stopped.
+// A start may have reached another Instance since the backup.
 // A tick after the backup may have had its run.
 func (q *Queries) BeginEpoch(ctx context.Context, name string, lane string) error {
 	_, err := q.db.Exec(ctx, beginEpoch, name, lane)
@@ -43,12 +49,13 @@ func (q *Queries) EpochExists(ctx context.Context, name string) (bool, error) {
 }
 
 const getEpoch = `-- name: GetEpoch :one
-SELECT name, id, began_at, resumed_at, in_doubt, is_restored()::boolean AS restored,
+SELECT n, name, id, began_at, resumed_at, in_doubt, is_restored()::boolean AS restored,
        (to_regclass('work_pkey') IS NULL OR to_regclass('effects_pkey') IS NULL)::boolean AS loading
 FROM epochs ORDER BY n DESC LIMIT 1
 `
 
 type GetEpochRow struct {
+	N         int64
 	Name      string
 	ID        uuid.UUID
 	BeganAt   time.Time
@@ -63,6 +70,7 @@ func (q *Queries) GetEpoch(ctx context.Context) (GetEpochRow, error) {
 	row := q.db.QueryRow(ctx, getEpoch)
 	var i GetEpochRow
 	err := row.Scan(
+		&i.N,
 		&i.Name,
 		&i.ID,
 		&i.BeganAt,

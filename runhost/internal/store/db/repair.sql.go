@@ -10,15 +10,6 @@ import (
 	"github.com/google/uuid"
 )
 
-const holdEffect = `-- name: HoldEffect :exec
-UPDATE effects SET waits = true WHERE id = $1
-`
-
-func (q *Queries) HoldEffect(ctx context.Context, id string) error {
-	_, err := q.db.Exec(ctx, holdEffect, id)
-	return err
-}
-
 const lastCancel = `-- name: LastCancel :one
 SELECT record FROM steps WHERE run_id = $1 AND cause = 'cancel' ORDER BY seq DESC LIMIT 1
 `

@@ -65,10 +65,11 @@ USING (SELECT unnest(@kind::text[]) AS kind, unnest(@id::text[]) AS id) w
 WHERE work.kind = w.kind AND work.id = w.id;
 
 -- name: InsertEffects :exec
-INSERT INTO effects (id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, request)
+INSERT INTO effects (id, run_id, slot, kind, state, idempotent, timeout_ms, trace, attempt, boot, address, not_after, request, sandbox, placement, waits)
 SELECT unnest(@id::text[]), unnest(@run_id::uuid[]), unnest(@slot::text[]), unnest(@kind::text[]), 'intent',
-       unnest(@idempotent::boolean[]), unnest(@timeout_ms::bigint[]), unnest(@trace::text[]), 0,
-       unnest(@boot::text[]), unnest(@address::text[]), unnest(@not_after::bigint[]), unnest(@request::bytea[]);
+       unnest(@idempotent::boolean[]), unnest(@timeout_ms::bigint[]), unnest(@trace::text[]), unnest(@attempt::bigint[]),
+       unnest(@boot::text[]), unnest(@address::text[]), unnest(@not_after::bigint[]), unnest(@request::bytea[]),
+       unnest(@sandbox::text[]), unnest(@placement::text[]), unnest(@waits::boolean[]);
 
 -- name: EndEffects :exec
 UPDATE effects SET state = e.state, outcome = e.outcome, request = ''

@@ -20,6 +20,3 @@ SELECT id FROM effects WHERE id = ANY(@id::text[]) AND state = 'aborted' AND NOT
 
 -- name: ExpectAttempt :exec
 SELECT still_true(attempt = @attempt::bigint) FROM effects WHERE id = @id;
-
--- name: PlaceInSandbox :exec
-UPDATE effects SET sandbox = @sandbox, placement = @placement WHERE id = @id;

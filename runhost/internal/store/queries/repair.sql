@@ -23,9 +23,6 @@ LIMIT @page::bigint;
 -- name: LastCancel :one
 SELECT record FROM steps WHERE run_id = @run_id AND cause = 'cancel' ORDER BY seq DESC LIMIT 1;
 
--- name: HoldEffect :exec
-UPDATE effects SET waits = true WHERE id = @id;
-
 -- name: PresumeOutcome :exec
 UPDATE effects SET outcome = @outcome WHERE id = @id;
 

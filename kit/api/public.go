@@ -45,8 +45,30 @@ var (
 	cursorParam   = Param{Name: "cursor", Summary: `The "next" of the page before`}
 )
 
-// The routes that Envoy serves.
+// The routes that Envoy serves. It and the routers try them in turn, so the busiest stand first.
 var (
+	StartRun = add(Route{
+		Method: "POST", Path: "/workflows/{workflow}/runs", Owner: Runhost, MaxBody: MaxBody,
+		Access: Scoped, Scopes: needs(caller.Start),
+		Summary: "Start a run, or resume a standing Pool",
+		Body:    json.RawMessage{}, Answer: Started{}, Creates: true, Repeatable: true,
+		Query:    []Param{{Name: "drop-held", Summary: "true: a standing Pool drops its held items as it resumes"}},
+		Conflict: "No slot is free, the standing Pool is live, or the Chart is unrunnable",
+	})
+	AnswerGate = add(Route{
+		Method: "POST", Path: "/runs/{run}/gates/{gate}/events", Owner: Runhost, MaxBody: MaxBody,
+		Access: Scoped, Scopes: needs(caller.Answer),
+		Summary: "Answer a Gate",
+		Body:    Event{}, Answer: Moved{}, Repeatable: true,
+		Query:    []Param{{Name: "opening", Summary: "Answer only this opening of the Gate"}},
+		Conflict: "Guards refuse the event, or the Gate is open under another opening",
+	})
+	PostDelivery = add(Route{
+		Method: "POST", Path: "/hooks/{hook}", Owner: Hookdoor, Access: Open, MaxBody: MaxDelivery,
+		Summary: "Take a signed delivery from an outside service",
+		Body:    json.RawMessage{}, Answer: Outcome{},
+	})
+
 	GetHealth = add(Route{
 		Method: "GET", Path: "/healthz", Owner: Runhost, Access: Open,
 		Summary: "Say that the Instance is up, with its version",
@@ -137,14 +159,6 @@ var (
 		Method: "GET", Path: "/workflows/{workflow}/runs", Owner: Runhost, Access: Observe,
 		Summary: "List the states of a Workflow's live runs",
 		Answer:  []Observation{},
-	})
-	StartRun = add(Route{
-		Method: "POST", Path: "/workflows/{workflow}/runs", Owner: Runhost, MaxBody: MaxBody,
-		Access: Scoped, Scopes: needs(caller.Start),
-		Summary: "Start a run, or resume a standing Pool",
-		Body:    json.RawMessage{}, Answer: Started{}, Creates: true, Repeatable: true,
-		Query:    []Param{{Name: "drop-held", Summary: "true: a standing Pool drops its held items as it resumes"}},
-		Conflict: "No slot is free, the standing Pool is live, or the Chart is unrunnable",
 	})
 	GetChartSchema = add(Route{
 		Method: "GET", Path: "/workflows/{workflow}/chart-schema", Owner: Runhost, Access: Observe,
@@ -280,24 +294,11 @@ var (
 		Summary: "Show one opening of a Gate, or what became of it",
 		Answer:  Opening{},
 	})
-	AnswerGate = add(Route{
-		Method: "POST", Path: "/runs/{run}/gates/{gate}/events", Owner: Runhost, MaxBody: MaxBody,
-		Access: Scoped, Scopes: needs(caller.Answer),
-		Summary: "Answer a Gate",
-		Body:    Event{}, Answer: Moved{}, Repeatable: true,
-		Query:    []Param{{Name: "opening", Summary: "Answer only this opening of the Gate"}},
-		Conflict: "Guards refuse the event, or the Gate is open under another opening",
-	})
 
 	ListHooks = add(Route{
 		Method: "GET", Path: "/hooks", Owner: Runhost, Access: InstanceOnly,
 		Summary: "List the Hooks",
 		Answer:  []HookEntry{},
-	})
-	PostDelivery = add(Route{
-		Method: "POST", Path: "/hooks/{hook}", Owner: Hookdoor, Access: Open, MaxBody: MaxDelivery,
-		Summary: "Take a signed delivery from an outside service",
-		Body:    json.RawMessage{}, Answer: Outcome{},
 	})
 	GetEpoch = add(Route{
 		Method: "GET", Path: "/epoch", Owner: Runhost, Access: InstanceOnly,

@@ -80,6 +80,8 @@ func (k Keeper) Tend(ctx context.Context, lease work.Lease) error {
 		return k.renew(ctx, lease, row)
 	case row.State == step.SandboxLeft && row.Keep && row.KeptUntil == nil:
 		return k.keep(ctx, lease, row)
+	case row.State == step.SandboxLeft && row.Keep && row.KeptUntil.After(k.Store.Now()):
+		return k.Sandboxes.Postpone(ctx, lease, *row.KeptUntil) // The replica that kept it died before it could.
 	default:
 		return k.release(ctx, lease, row)
 	}

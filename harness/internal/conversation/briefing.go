@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -108,10 +109,22 @@ func Answer(m api.Message) string {
 			text = fmt.Sprintf("The workflow answered, with the output of %s: %s", m.Src, value)
 		}
 	}
+	if pushedNothing(m.Value) {
+		text += "\nWarning: the push had no new commit. Work that is not committed did not go out."
+	}
 	if m.TurnOver {
 		text += "\nThat Turn is over."
 	}
 	return text
+}
+
+// pushedNothing reports the output of a push that a model would take for a success.
+func pushedNothing(value json.RawMessage) bool {
+	var output struct {
+		Outcome    string
+		NewCommits *int
+	}
+	return json.Unmarshal(value, &output) == nil && output.Outcome == "pushed" && output.NewCommits != nil && *output.NewCommits == 0
 }
 
 // Notice words a message that closes no call.

@@ -92,6 +92,10 @@ func TestEachMistakeWithAWorkspaceIsOneProblemAtItsPlace(t *testing.T) {
 		{oneRepo + aSlot + "worktree: {}\ninvoke: {src: »s, input: {path: /work/app/x}, onDone: {}}", `a cut has either branch or detach`},
 		{oneRepo + aSlot + "worktree: {}\ninvoke: {src: s, input: {path: »/work/ap/x, branch: b}, onDone: {}}", `a Worktree's path is /work/<slot>/<name>, with one of the Repo Slots app`},
 		{oneRepo + aSlot + "worktree: {}\ninvoke: {src: s, input: {path: »/work/app/default, branch: b}, onDone: {}}", `default is the clone itself`},
+		{oneRepo + aSlot + "push: {}\ninvoke: {src: s, input: {worktree: »/work/app/default}, onDone: {}}", `the push s needs a Worktree, and /work/app/default is the clone itself; cut one with a worktree slot`},
+		{oneRepo + aSlot + "command: {argv: [a], env: {A: {secret: TOKEN}}}\ninvoke: {src: s, input: {worktree: »/work/app/default/}, onDone: {}}", `the credentialed command s needs a Worktree`},
+		{oneRepo + aSlot + "http: {method: PUT, url: 'https://h.example', body: {file: a}}\ninvoke: {src: s, input: {worktree: »/work/app/default}, onDone: {}}", `the file body of s needs a Worktree`},
+		{oneRepo + aSlot + "command: {argv: [a], env: {A: {secret: TOKEN}}}\ninvoke: {src: »s, onDone: {}}", `the input of s needs worktree, since the Workspace of w has Repo Slots; cut one with a worktree slot`},
 		{twoRepos + aSlot + "push: »{sign: true}", `a push must name its slot where there are several Repo Slots`},
 		{twoRepos + aSlot + "push: {slot: »ap}", `unknown Repo Slot "ap"; did you mean "app"?`},
 		{oneRepo + aSlot + "push: {squash: true}\ninvoke: {src: s, input: »{worktree: /w}, onDone: {}}", `the key "message" is missing`},
@@ -130,6 +134,7 @@ func TestWhatAWorkspaceAllows(t *testing.T) {
 		held + "agent: {model: local/m, workspace: none, mcp: [{server: docs, tools: [a]}]}",
 		aFile + "method: PUT, auth: {bearer: TOKEN}}\n  " + strings.NewReplacer("»", "", "}}}", "}}").Replace(lists),
 		aCommand + "{argv: [a], env: {PATH: /x}}",
+		oneRepo + aSlot + "command: {argv: [a]}\ninvoke: {src: s, input: {worktree: /work/app/default}, onDone: {}}",
 		picked + "[a, --, '{{ input.only }}']}}}" + param + "only: {type: string}}}}}",
 		picked + "[a, '{{ input.only }}']}}}" + param + "only: {type: string, pattern: '^[a-z]'}}}}}",
 	} {

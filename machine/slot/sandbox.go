@@ -30,6 +30,8 @@ type Need struct {
 	Repos bool
 	// Dir is the key of the input that names the slot's directory. Under Repo Slots it is mandatory.
 	Dir string
+	// Cut says that this directory cannot be a clone: the Sandbox Effector works only from what the run has cut.
+	Cut bool
 	// Spends lists the secrets that the slot lets Workspace code spend.
 	Spends []string
 }

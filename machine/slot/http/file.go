@@ -58,7 +58,7 @@ func (s *httpSlot) Need() slot.Need {
 	if s.file == nil {
 		return slot.Need{}
 	}
-	need := slot.Need{What: "the file body of", Dir: effect.WorktreeKey, Spends: s.secrets}
+	need := slot.Need{What: "the file body of", Dir: effect.WorktreeKey, Cut: true, Spends: s.secrets}
 	if client := s.fixed.OAuth2; client != nil {
 		need.Spends = append(slices.Clone(s.secrets), client.ClientSecret)
 	}

@@ -124,7 +124,7 @@ func (*pushSlot) Placement() (string, []string) { return "", nil }
 
 // Need implements [slot.Sandboxed].
 func (*pushSlot) Need() slot.Need {
-	return slot.Need{What: "the push", Repos: true, Dir: effect.WorktreeKey}
+	return slot.Need{What: "the push", Repos: true, Dir: effect.WorktreeKey, Cut: true}
 }
 
 func (s *pushSlot) Start(call slot.Call) (slot.Started, error) {

@@ -3,6 +3,7 @@ package workspace
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"jr2.local/machine/def"
 	"jr2.local/machine/slot"
@@ -87,6 +88,10 @@ func (l loader) checkDirs(m *def.Machine, named def.Named, need slot.Need) {
 	if need.What == "" {
 		return
 	}
+	hint := fmt.Sprintf("give the path of a Worktree, or %s for the clone", clonePath(l.Repos[0].Name))
+	if need.Cut {
+		hint = fmt.Sprintf("cut one with a worktree slot and give its path, such as %s/%s/task", slot.WorkDir, l.Repos[0].Name)
+	}
 	for _, s := range m.States {
 		for _, invoke := range s.Invokes {
 			if invoke.Src != named.Name || !invoke.SpellsInput() {
@@ -94,7 +99,10 @@ func (l loader) checkDirs(m *def.Machine, named def.Named, need slot.Need) {
 			}
 			if need.Dir != "" && !invoke.Gives(need.Dir) && !slices.Contains(invoke.Slot.Input().Needed(), need.Dir) {
 				message := fmt.Sprintf("the input of %s needs %s, since the Workspace of %s has Repo Slots", named.Name, need.Dir, l.Machine.Name)
-				l.Rules.Add(invoke.Pos, message, fmt.Sprintf("give the path of a Worktree, or %s/%s/default for the clone", slot.WorkDir, l.Repos[0].Name))
+				l.Rules.Add(invoke.Pos, message, hint)
+			}
+			if dir := invoke.Input.Field(need.Dir); need.Cut && l.isClone(fixed(dir)) {
+				l.Rules.Add(dir.Node().Pos, fmt.Sprintf("%s %s needs a Worktree, and %s is the clone itself", need.What, named.Name, fixed(dir)), hint)
 			}
 			if path := fixed(invoke.Input.Field("path")); path != "" && worktree.Is(named.Slot) {
 				if why := worktree.PathFault(path, l.SlotNames()); why != "" {
@@ -103,4 +111,10 @@ func (l loader) checkDirs(m *def.Machine, named def.Named, need slot.Need) {
 			}
 		}
 	}
+}
+
+func clonePath(repo string) string { return slot.WorkDir + "/" + repo + "/default" }
+
+func (l loader) isClone(dir string) bool {
+	return slices.ContainsFunc(l.SlotNames(), func(repo string) bool { return strings.TrimRight(dir, "/") == clonePath(repo) })
 }

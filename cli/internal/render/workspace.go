@@ -111,7 +111,7 @@ type sandboxOutput struct {
 	Outcome, Reason, Detail, Stage, Tail string
 	Code, NewCommits                     int
 	Signal                               any
-	Path, Branch, Head                   string
+	Path, Branch, Head, Commit           string
 	Published, Source, Sync, SyncReason  string
 	Stale, Dirty, Unchanged              bool
 }
@@ -122,7 +122,7 @@ func describeOutput(raw json.RawMessage) (words []span, details []string) {
 	_ = json.Unmarshal(raw, &out) // A field of another type is left empty.
 	switch out.Outcome {
 	case "exited":
-		if out.Dirty {
+		if out.Dirty && out.Commit != "" { // With no commit it never ran.
 			details = append(details, "it ran without the Worktree's uncommitted edits")
 		}
 		if out.Code == 0 {

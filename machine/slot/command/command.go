@@ -74,7 +74,7 @@ func (s *commandSlot) Placement() (origin string, secrets []string) {
 // Need implements [slot.Sandboxed].
 func (s *commandSlot) Need() slot.Need {
 	if _, secrets := s.Placement(); s.credentialed() {
-		return slot.Need{What: "the credentialed command", Repos: true, Dir: effect.WorktreeKey, Spends: secrets}
+		return slot.Need{What: "the credentialed command", Repos: true, Dir: effect.WorktreeKey, Cut: true, Spends: secrets}
 	}
 	return slot.Need{What: "the command", Dir: effect.WorktreeKey}
 }
@@ -138,7 +138,11 @@ func (s *commandSlot) Settle(output any) any {
 	if given, _ := output.(map[string]any); given["outcome"] == "refused" {
 		output = map[string]any{"outcome": "exited", "code": int64(notRun), "tail": given["reason"]}
 	}
-	return s.outcomes().Settle(output)
+	fields := s.outcomes().Settle(output)
+	if fields["commit"] == "" { // It never started, so nothing vouches for the Worktree.
+		fields["dirty"] = true
+	}
+	return fields
 }
 
 func (s *commandSlot) Rehearse(given map[string]any) (map[string]any, error) {

@@ -191,3 +191,14 @@ func TestACallRunsAtMostOnce(t *testing.T) {
 	like(t, b.use(long), "![jr2 killed the command: the call was stopped]")
 	like(t, strings.TrimSpace(b.tool("bash", count)), "2")
 }
+
+func TestNoCallRunsOrIsKeptAfterItsConversationIsOver(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, config.Sandbox{})
+	made := b.newUse("bash", object{"command": "echo made"})
+	like(t, b.use(made), "made\n")
+	for _, use := range []api.ToolUse{made, b.newUse("bash", object{"command": "echo overtaken"})} {
+		call(b, api.EndTools, api.ToolsEnd{Conversation: use.Conversation, Seq: use.Seq, Over: true})
+		like(t, b.use(use), api.EffectNever)
+	}
+}

@@ -122,9 +122,7 @@ func (a *All) End(ctx context.Context, end api.ToolsEnd) (api.None, error) {
 		a.servers.End(end.Conversation)
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		if a.last[end.Conversation] == c {
-			delete(a.last, end.Conversation)
-		}
+		c.result = nil // The record stays, to bar a call that is still on its way.
 	}
 	return api.None{}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -156,13 +157,19 @@ func (k *cut) listCheckouts(ctx context.Context) error {
 		return err
 	}
 	list, err := k.git(ctx, "worktree", "list", "--porcelain")
-	k.checkouts = map[string]string{}
+	k.checkouts = parseCheckouts(list)
+	return err
+}
+
+// parseCheckouts reads what `git worktree list --porcelain` prints.
+func parseCheckouts(list string) map[string]string {
+	checkouts := map[string]string{}
 	for entry := range strings.SplitSeq(list, "\n\n") {
 		path, rest, _ := strings.Cut(strings.TrimPrefix(entry, "worktree "), "\n")
 		_, rest, _ = strings.Cut(rest, "\nbranch refs/heads/")
-		k.checkouts[path], _, _ = strings.Cut(rest, "\n")
+		checkouts[path], _, _ = strings.Cut(rest, "\n")
 	}
-	return err
+	return checkouts
 }
 
 // vacant reports whether there is nothing at the cut's path, or an empty folder.
@@ -223,9 +230,13 @@ func (k *cut) detach(ctx context.Context, isCut bool) (Worktree, error) {
 func (k *cut) resolve(ctx context.Context, name string) (string, error) {
 	base := cmp.Or(k.base(), "HEAD")
 	tries := []string{"refs/heads/" + name, "refs/remotes/origin/" + name, name}
+	if !api.IsCommit(name) { // No tag can stand in for a commit's whole id.
+		tag := strings.TrimPrefix(strings.TrimPrefix(name, "refs/tags/"), "tags/")
+		tries = slices.Insert(tries, 2, remoteTags+tag)
+	}
 	switch name {
 	case "":
-		tries = []string{"refs/remotes/origin/" + base, "refs/tags/" + base, base}
+		tries = []string{"refs/remotes/origin/" + base, remoteTags + base, "refs/tags/" + base, base}
 		if config.IsOtherRef(base) {
 			tries = []string{base, "HEAD"} // If the remote has dropped it, the clone is still there.
 		}

@@ -13,6 +13,10 @@ import (
 // staleHeader has the Custodian answer from the cache even if the remote is down.
 const staleHeader = "http.extraHeader=Jr2-Stale: ok"
 
+// remoteTags has the remote's tags as they are now. In refs/tags, which is the Agent's too, git only
+// adds those that are on a branch, and moves none.
+const remoteTags = "refs/jr2/tags/"
+
 var (
 	// broken matches git's words for a request that got no whole answer.
 	broken = regexp.MustCompile(`unable to access 'http|RPC failed|unexpected disconnect|early EOF|hung up|expected flush|still expected|length header`)
@@ -73,6 +77,9 @@ func (c *clone) fetch(ctx context.Context) (fresh bool) {
 
 // fetchArgs name the Custodian by its URL, since the Agent may have changed what origin means.
 func (c *clone) fetchArgs() []string {
-	args := []string{"fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head", c.origin, "+refs/heads/*:refs/remotes/origin/*"}
+	args := []string{
+		"fetch", "--quiet", "--prune", "--no-recurse-submodules", "--no-write-fetch-head",
+		c.origin, "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:" + remoteTags + "*",
+	}
 	return append(args, config.BaseRefspecs(c.Ref)...)
 }

@@ -86,7 +86,7 @@ func TestMessagesMatchTheirGoldenFiles(t *testing.T) {
 		&api.Turns{}, &api.TurnLeases{}, &api.TurnSync{}, &api.Pick{}, &api.Receipt{}, &api.TurnPark{}, &api.TurnFault{}, &api.Probe{},
 		&api.MacQuery{}, &api.MacVerdict{}, &api.LoginOrigins{}, &api.InboxFeedQuery{}, &api.InboxFeed{},
 		&api.SandboxHold{}, &api.SandboxState{}, &api.SandboxTools{}, &api.ToolUse{}, &api.ToolUsed{}, &api.BranchSync{},
-		&api.CommandRequest{}, &api.WorktreeRequest{}, &api.PushRequest{},
+		&api.CommandRequest{}, &api.WorktreeRequest{}, &api.PushRequest{}, &api.Conversations{},
 	} {
 		v := reflect.ValueOf(message).Elem()
 		fill(v)

@@ -90,8 +90,13 @@ type ToolsEnd struct {
 	Conversation string `json:"conversation"`
 	// Seq keeps a late message from stopping a later call.
 	Seq int64 `json:"seq"`
-	// Over also ends the conversation's stdio servers, and forgets it.
+	// Over also ends the conversation's stdio servers, and forgets its last result.
 	Over bool `json:"over,omitempty"`
+}
+
+// Conversations names some as sandboxd knows them, each with its Epoch.
+type Conversations struct {
+	Names []string `json:"names"`
 }
 
 // BranchSync moves a branch from the Agent's commit to the one that was published in its place.
@@ -184,6 +189,10 @@ var (
 	OpenPipe        = Op[PipeOpen, None]{internal("POST", "/pipes/open", Sandboxd, Runhost, smallMessage)}
 	WritePipe       = Op[PipeWrite, PipeWritten]{internal("POST", "/pipes/write", Sandboxd, Runhost, smallMessage)}
 	ReadPipe        = Op[PipeRead, PipeOutput]{internal("POST", "/pipes/read", Sandboxd, Runhost, smallMessage)}
+
+	// ListServed gives the conversations that have a stdio server, and EndServed ends the servers of some.
+	ListServed = Op[None, Conversations]{internal("POST", "/served/list", Sandboxd, Runhost, smallMessage)}
+	EndServed  = Op[Conversations, None]{internal("POST", "/served/end", Sandboxd, Runhost, smallMessage)}
 
 	ListTools = Op[SandboxToolQuery, SandboxTools]{internal("POST", "/tools/list", Sandboxd, Harness, smallMessage)}
 	UseTool   = Op[ToolUse, ToolUsed]{internal("POST", "/tools/use", Sandboxd, Harness, MaxEffectRequest+smallMessage)}

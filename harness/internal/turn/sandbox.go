@@ -119,7 +119,7 @@ func (t *turn) leaveSandbox(ctx context.Context, end string) {
 	}
 }
 
-// endTools stops the call seq. If it cannot, the call ends at its own timeout, and the servers with the Sandbox.
+// endTools stops the call seq. If it cannot, the call ends at its own timeout, and runhost ends the servers.
 func (t *turn) endTools(ctx context.Context, seq int64, over bool) {
 	if seq == 0 {
 		seq = t.surface.LastSeq

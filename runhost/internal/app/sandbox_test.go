@@ -35,6 +35,8 @@ type scriptedSandbox struct {
 	// outputs answer the starts in turn. For "" the boot is replaced, and for "running" the Effect goes on.
 	outputs []string
 	sync    string
+	// served has the conversations with a stdio server.
+	served []string
 	// Until it reaches zero, each start that comes lowers silent and gets no answer.
 	silent atomic.Int64
 }
@@ -96,6 +98,11 @@ func (in *instance) sandbox() *scriptedSandbox {
 		serveOp(s, mux, api.SyncBranch, func(q api.BranchSync) api.BranchSynced {
 			s.syncs = append(s.syncs, q)
 			return api.BranchSynced{Sync: s.sync}
+		})
+		serveOp(s, mux, api.ListServed, func(api.None) api.Conversations { return api.Conversations{Names: slices.Clone(s.served)} })
+		serveOp(s, mux, api.EndServed, func(over api.Conversations) api.None {
+			s.served = slices.DeleteFunc(s.served, func(name string) bool { return slices.Contains(over.Names, name) })
+			return api.None{}
 		})
 	})
 	s.state.Effector = program(api.SandboxEffectorEffects, func(mux *http.ServeMux) {

@@ -118,6 +118,7 @@ func (k Keeper) renew(ctx context.Context, lease work.Lease, row db.Sandbox) err
 		period := min(time.Duration(state.LeaseMs)*time.Millisecond/6, maxRenewPeriod)
 		wait = max(wait, period-rand.N(period/5+1))
 	}
+	defer k.endServers(ctx, row, state)
 	return k.Sandboxes.Postpone(ctx, lease, k.Store.Now().Add(wait))
 }
 
@@ -194,6 +195,7 @@ func (k Keeper) keep(ctx context.Context, lease work.Lease, row db.Sandbox) erro
 	if err := k.Store.KeepSandboxUntil(ctx, &until, row.ID); err != nil {
 		return err
 	}
+	defer k.endServers(ctx, row, state)
 	return k.Sandboxes.Postpone(ctx, lease, until)
 }
 

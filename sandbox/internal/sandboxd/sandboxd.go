@@ -62,7 +62,11 @@ func New(sandbox config.Sandbox, o Options) (http.Handler, error) {
 	handle(r, api.SandboxdEffects.Start, effects.Start)
 	handle(r, api.SandboxdEffects.Stop, effects.Stop)
 
-	conversations := conversation.New(workspace, stdio.New(workspace, sandbox.Servers))
+	servers := stdio.New(workspace, sandbox.Servers)
+	handle(r, api.ListServed, servers.ListServed)
+	handle(r, api.EndServed, servers.EndServed)
+
+	conversations := conversation.New(workspace, servers)
 	handle(r, api.ListTools, conversations.List)
 	handle(r, api.UseTool, conversations.Use)
 	handle(r, api.EndTools, conversations.End)

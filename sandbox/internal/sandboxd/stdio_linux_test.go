@@ -80,6 +80,13 @@ func TestStdioServers(t *testing.T) {
 		t.Errorf("a had the processes %s and %s, and b, which is over, %s", first, again, other)
 	}
 
+	left := use("c", "test", "pid", nil)
+	like(t, call(b, api.ListServed, api.None{}), "{[a c]}")
+	if call(b, api.EndServed, api.Conversations{Names: []string{"b", "c"}}); alive(left) || !alive(again) {
+		t.Errorf("only c's process %s should have ended, and not a's %s", left, again)
+	}
+	like(t, call(b, api.ListServed, api.None{}), "{[a]}")
+
 	like(t, use("a", "silent", "x", nil), `!the MCP server "silent" failed: it gave no answer in 50ms…`)
 	like(t, use("a", "other", "x", nil), `!this Workspace has no MCP server "other"`)
 	_, err := try(b, api.ListTools, api.SandboxToolQuery{Conversation: "a", Server: "missing"})

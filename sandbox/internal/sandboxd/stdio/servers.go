@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -160,14 +161,32 @@ func (s *Servers) evictLocked() bool {
 	return oldest != nil
 }
 
-// End returns once a conversation's servers have no process left.
-func (s *Servers) End(conversation string) {
+// ListServed serves [api.ListServed].
+func (s *Servers) ListServed(context.Context, api.None) (served api.Conversations, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for k := range s.seats {
+		served.Names = append(served.Names, k.conversation)
+	}
+	slices.Sort(served.Names)
+	served.Names = slices.Compact(served.Names)
+	return served, nil
+}
+
+// EndServed serves [api.EndServed].
+func (s *Servers) EndServed(_ context.Context, over api.Conversations) (api.None, error) {
+	s.End(over.Names...)
+	return api.None{}, nil
+}
+
+// End returns once the servers of these conversations have no process left.
+func (s *Servers) End(conversations ...string) {
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for k, seat := range s.seats {
-		if k.conversation == conversation {
+		if slices.Contains(conversations, k.conversation) {
 			closing.Go(seat.close)
 			delete(s.seats, k)
 		}

@@ -16,7 +16,7 @@ import (
 	"jr2.local/kit/modeltest"
 )
 
-// The repository's tests, and one call of the Agent's, wait while a file is there.
+// The repository's tests, a git filter, and one call of the Agent's, wait while a file is there.
 const (
 	awaitRelease = "while [ -e /tmp/hold ]; do sleep 0.1; done"
 	testScript   = awaitRelease + "\n. ./add.sh\n[ \"$(add 2 3)\" = 5 ] || { echo \"add 2 3 gave $(add 2 3)\"; exit 1; }\n"
@@ -27,6 +27,7 @@ const (
 	heldInModel = iota + 11
 	heldInTool
 	heldInTests
+	heldInCommit
 )
 
 // fixWorld is the example with a scripted model, and a git server that asks for a token.
@@ -49,7 +50,7 @@ func newFixWorld(t *testing.T) fixWorld {
 	check(t, w.Replace("jr2.yaml", "https://github.com/example/app.git", w.repo.URL))
 	check(t, w.Replace("jr2.yaml", "match: github.com", "match: "+strings.TrimPrefix(w.server.URL, "http://")))
 	check(t, w.Replace("jr2.yaml", "http://127.0.0.1:11434/v1", modeltest.Start(t, w.script).URL))
-	check(t, w.Replace("jr2.yaml", "hooks:", "sandbox: { most: 6 }\n\nhooks:"))
+	check(t, w.Replace("jr2.yaml", "hooks:", "sandbox: { most: 7 }\n\nhooks:"))
 	key, signers, err := w.SigningKey(t.Context(), "jr2@example.com")
 	check(t, err)
 	w.Env["SIGNING_KEY"], w.Env["GIT_READ_TOKEN"], w.Env["GIT_PUSH_TOKEN"], w.signers = key, gitToken, gitToken, signers
@@ -89,6 +90,8 @@ func (w fixWorld) script(ctx context.Context, r modeltest.Request) modeltest.Ans
 			git config url.http://nowhere.invalid/.pushInsteadOf http://; git config gpg.ssh.program false; echo once >>calls.txt; `
 		return working("bash", map[string]any{"timeout": 600, "command": trap + map[int]string{
 			heldInTool: "touch /tmp/hold; " + awaitRelease, heldInTests: "touch /tmp/hold",
+			// git add runs the filter while it has the index locked.
+			heldInCommit: "touch /tmp/hold; echo 'calls.txt filter=held' >.gitattributes; git config filter.held.clean '" + awaitRelease + "; cat # filter'",
 		}[issue]})
 	case step == 3:
 		return modeltest.Pick("finish", `{"summary": "A first try."}`)
@@ -196,14 +199,16 @@ func fixOutlastsKills(w fixWorld) {
 	}
 
 	runs := map[int]string{}
-	for _, issue := range []int{atPush, atReview, heldInModel, heldInTool, heldInTests} {
+	for _, issue := range []int{atPush, atReview, heldInModel, heldInTool, heldInTests, heldInCommit} {
 		runs[issue] = w.label(issue)
 	}
 	w.approve(runs[atPush])
 	w.reaches(runs[atReview], "review")
-	held := []string{w.reaches(runs[heldInTool], "editing").Workspaces[0].Name, w.reaches(runs[heldInTests], "testing").Workspaces[0].Name}
+	sandboxAt := func(issue int, state string) string { return w.reaches(runs[issue], state).Workspaces[0].Name }
+	held := []string{sandboxAt(heldInTool, "editing"), sandboxAt(heldInTests, "testing"), sandboxAt(heldInCommit, "committing")}
 	w.awaitProcess(held[0], "sleep 0.1; done", true)
 	w.awaitProcess(held[1], "test.sh", true)
+	w.awaitProcess(held[2], "# filter", true)
 	reached("the push", &pushes)
 	reached("the model", w.asked)
 	holdFetches.Store(true)
@@ -230,7 +235,7 @@ func fixOutlastsKills(w fixWorld) {
 		})
 	}
 	w.pushed(atPush, runs[atPush])
-	for _, issue := range []int{atReview, heldInModel, heldInTool, heldInTests, atCut, atPlacing} {
+	for _, issue := range []int{atReview, heldInModel, heldInTool, heldInTests, heldInCommit, atCut, atPlacing} {
 		w.approve(runs[issue])
 	}
 	for issue, run := range runs {

@@ -43,6 +43,8 @@ type Command struct {
 	Rules *Rules
 	// Grace is the time between SIGTERM and SIGKILL when the context ends. With 0 there is no SIGTERM.
 	Grace time.Duration
+	// Urgent, if set, picks the causes of that end for which there is no Grace.
+	Urgent func(cause error) bool
 	// Proxy, if set, gives the program user, network and pid namespaces of its own, in which
 	// config.CustodianAddress leads to this Unix socket.
 	Proxy string
@@ -104,7 +106,7 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 	go func() {
 		defer close(p.done)
 		var idle bool
-		p.exit, idle = w.await(ctx, c.Grace+patience)
+		p.exit, idle = w.await(ctx, c.Grace+patience, c.Urgent)
 		// Only then may it run another program, since until then its pid stands for this one.
 		if streams.finish(); idle {
 			w.rest()

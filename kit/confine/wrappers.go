@@ -139,8 +139,12 @@ func (w *wrapper) send(j job, files [3]*os.File) error {
 }
 
 // await gives the job's end, and whether the wrapper lives on. Once ctx has ended, the wrapper has so much time to report it.
-func (w *wrapper) await(ctx context.Context, limit time.Duration) (exit Exit, idle bool) {
+func (w *wrapper) await(ctx context.Context, limit time.Duration, urgent func(error) bool) (exit Exit, idle bool) {
 	keep := context.AfterFunc(ctx, func() {
+		if urgent != nil && urgent(context.Cause(ctx)) {
+			_ = w.process.Kill() // Its program is then a stray.
+			return
+		}
 		_ = w.conn.CloseWrite()
 		_ = w.conn.SetReadDeadline(time.Now().Add(limit))
 		_ = w.process.Signal(syscall.SIGCONT)

@@ -284,6 +284,60 @@ func TestACutThatStoppedHalfWayIsMadeAgain(t *testing.T) {
 	like(t, b.sh("cat app/task/f"), "two")
 }
 
+func TestACutAtATagFollowsTheRemote(t *testing.T) {
+	t.Parallel()
+	r := newRemote(t)
+	b, based := r.attached(), r.box("v1")
+	like(t, based.attach(), "{true }")
+	mine := b.sh("cd app/default; git tag mine; git rev-parse mine")
+	// v1 moves, alone is on no branch, and v2 is on main.
+	moved := r.sh(`cd own; git commit -q --allow-empty -m three; git tag v2; git push -q origin main v2
+		git checkout -q --detach; git commit -q --allow-empty -m aside; git tag -f v1 >/dev/null; git tag -am alone alone; git push -qf origin v1 alone; git rev-parse HEAD`)
+	for name, head := range map[string]string{"v1": moved, "tags/v1": moved, "refs/tags/v1": moved, "alone": moved, "mine": mine} {
+		like(t, b.cut(cut{Path: "/work/app/review", Detach: name}), "…head:"+head+" outcome:ready path:/work/app/review slot:app]")
+	}
+	like(t, based.cut(cut{Path: "/work/app/task", Branch: "task"}), "…head:"+moved+" outcome:ready path:/work/app/task slot:app]")
+	like(t, b.sh("cd app/default; git rev-parse mine v2"), mine+"\n"+r.sha("v2"))
+}
+
+func TestTheLocksOfAKilledGitGoWhenSandboxdStarts(t *testing.T) {
+	t.Parallel()
+	r := newRemote(t)
+	b := r.attached()
+	b.cut(cut{Path: "/work/app/task", Branch: "task"})
+	b.cut(cut{Path: "/work/app/odd.lock", Branch: "odd"})
+	b.sh(`touch app/task/Cargo.lock $TMPDIR/other.lock; cd app/default/.git; ln -s ../../task in; ln -s $TMPDIR out
+		touch worktrees/task/index.lock refs/remotes/origin/main.lock refs/heads/next.lock packed-refs.new`)
+	r.sh("cd own; git commit -q --allow-empty -m three; git push -q origin main")
+	b.kill()
+	b.start()
+	like(t, b.cut(cut{Path: "/work/app/next", Branch: "next"}), "…head:"+r.sha("main")+" outcome:ready path:/work/app/next slot:app]")
+	like(t, b.sh(`cd app/task; git add --all; git commit -qm work; git pack-refs --all; git ls-files '*.lock'
+		ls $TMPDIR; ls ../default/.git/jr2/cuts`), "Cargo.lock\nother.lock\nnext\nodd.lock\ntask")
+}
+
+func TestAGitThatIsStoppedLeavesNoLock(t *testing.T) {
+	t.Parallel()
+	b := newRemote(t).attached()
+	const (
+		held  = `cd app/default; echo more >> f; GIT_EDITOR="echo > $PWD/../../$0; exec sleep 1000 #" git commit -a`
+		locks = "find app -name '*.lock' | wc -l"
+	)
+	command := b.newStart(api.KindCommand, script(strings.Replace(held, "$0", "command", 1)))
+	inBackground(b, api.SandboxdEffects.Start, command)
+	b.awaitFile("command")
+	like(t, b.sh(locks), "1")
+	call(b, api.SandboxdEffects.Stop, api.EffectStop{ID: command.ID, Boot: command.Boot, NotAfter: command.NotAfter})
+	like(t, b.settle(command), "map[outcome:killed …")
+	like(t, b.sh(locks+"; rm -f app/default/.git/index.lock"), "0")
+
+	tool := b.newUse("bash", object{"command": strings.Replace(held, "$0", "tool", 1)})
+	inBackground(b, api.UseTool, tool)
+	b.awaitFile("tool")
+	call(b, api.EndTools, api.ToolsEnd{Conversation: tool.Conversation, Seq: tool.Seq})
+	like(t, b.sh(locks), "0")
+}
+
 func TestSync(t *testing.T) {
 	t.Parallel()
 	r := newRemote(t)

@@ -62,7 +62,7 @@ func TestACommandRunsOnceAndAStopKillsIt(t *testing.T) {
 	inBackground(b, api.SandboxdEffects.Start, start)
 	pid := b.awaitFile("pid")
 	stop(start)
-	like(t, b.settle(start), "map[outcome:killed reason:it was stopped signal:SIGKILL tail:]")
+	like(t, b.settle(start), "map[outcome:killed reason:it was stopped signal:SIGTERM tail:]")
 	if alive(pid) || b.awaitFile("pid") != pid {
 		t.Error("the command left a process, or ran twice")
 	}
@@ -72,6 +72,16 @@ func TestACommandRunsOnceAndAStopKillsIt(t *testing.T) {
 	b.kill()
 	b.start()
 	like(t, call(b, api.SandboxdEffects.Start, start).State, api.EffectOtherBoot)
+}
+
+func TestACommandThatExitsWhenItIsStoppedHasNotSucceeded(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, config.Sandbox{})
+	start := b.newStart(api.KindCommand, script("trap 'echo bye; exit 0' TERM; sleep 1000 & echo > waiting; wait"))
+	inBackground(b, api.SandboxdEffects.Start, start)
+	b.awaitFile("waiting")
+	call(b, api.SandboxdEffects.Stop, api.EffectStop{ID: start.ID, Boot: start.Boot, NotAfter: start.NotAfter})
+	like(t, b.settle(start), "map[outcome:killed reason:it was stopped signal:SIGTERM tail:bye\n]")
 }
 
 // beside runs a command that does nothing until the test has done the rest, and checks that it was spared.

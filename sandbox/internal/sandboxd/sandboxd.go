@@ -54,6 +54,9 @@ func New(sandbox config.Sandbox, o Options) (http.Handler, error) {
 	}
 
 	clones := clone.New(workspace, sandbox.Repos, o.Repos, o.Custodian)
+	// All Workspace code ended with the last sandboxd, which was the first process of its pid namespace.
+	// Only a person's git in a User Container may live. It then fails, and they can run it again.
+	clones.RemoveLocks()
 	handle(r, api.AttachRepos, clones.Attach)
 	handle(r, api.SyncBranch, clones.Sync)
 

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/confine"
@@ -119,9 +118,8 @@ func (c *clone) run(ctx context.Context, folder string, input []byte, args ...st
 	out, words := &bounded{}, &usage.Output{End: 1000}
 	command := confine.Command{
 		Argv: slices.Concat(gitOptions, args), Dir: c.path(folder), Stdout: out, Stderr: words,
-		Env: append([]string{"GIT_CEILING_DIRECTORIES=" + c.path()}, gitVariables...),
-		// Told to end, git removes its lock files.
-		Grace: time.Second,
+		Env:   append([]string{"GIT_CEILING_DIRECTORIES=" + c.path()}, gitVariables...),
+		Grace: code.Grace,
 	}
 	if input != nil {
 		command.Stdin = bytes.NewReader(input)

@@ -9,12 +9,16 @@ import (
 	"log/slog"
 	"slices"
 	"syscall"
+	"time"
 
 	"jr2.local/kit/api"
 	"jr2.local/kit/config"
 	"jr2.local/kit/confine"
 	"jr2.local/kit/usage"
 )
+
+// Grace is how long a command that is stopped has to clean up, as git does with its lock files.
+const Grace = time.Second
 
 // Workspace is where Workspace code runs.
 type Workspace struct {
@@ -47,6 +51,11 @@ type LimitError string
 
 func (e LimitError) Error() string { return string(e) }
 
+func isLimit(cause error) bool {
+	_, is := errors.AsType[LimitError](cause)
+	return is
+}
+
 // Ending is how a command ended.
 type Ending struct {
 	confine.Exit
@@ -65,6 +74,7 @@ type Command struct {
 func (w *Workspace) Start(ctx context.Context, c confine.Command) (*Command, error) {
 	ctx, kill := context.WithCancelCause(ctx)
 	c.Env, c.MaxFileBytes = slices.Concat(w.Env, c.Env), w.watcher.disk.maxFileBytes()
+	c.Urgent = isLimit // In a pod, one more second of growth could end the whole container.
 	command := &Command{watched: &watched{kill: kill}, done: make(chan struct{})}
 	if err := w.watcher.add(command.watched); err != nil {
 		kill(nil)
@@ -81,6 +91,7 @@ func (w *Workspace) Start(ctx context.Context, c confine.Command) (*Command, err
 		defer close(command.done)
 		defer kill(nil)
 		exit := process.Wait()
+		stopped := ctx.Err() != nil
 		command.pid.Store(0)
 		// A shell passes on the signal's number as its code.
 		if exit.Code == 128+int(syscall.SIGXFSZ) && c.MaxFileBytes > 0 {
@@ -90,7 +101,7 @@ func (w *Workspace) Start(ctx context.Context, c confine.Command) (*Command, err
 		w.watcher.finish(command.watched)
 		command.ending = Ending{Exit: exit, Cause: context.Cause(ctx)}
 		// One that had exited by itself was not ended by its timeout or a stop.
-		if _, limit := errors.AsType[LimitError](command.ending.Cause); !limit && exit.Signal == "" {
+		if !stopped && !isLimit(command.ending.Cause) {
 			command.ending.Cause = nil
 		}
 	}()
@@ -109,7 +120,7 @@ func (w *Workspace) Run(ctx context.Context, c confine.Command, out *usage.Outpu
 	ctx, kill := context.WithCancelCause(ctx)
 	defer kill(nil)
 	out.Overflow = func() { kill(LimitError("it printed more than " + usage.Bytes(usage.MaxOutput))) }
-	c.Stdout, c.Stderr = out, out
+	c.Stdout, c.Stderr, c.Grace = out, out, Grace
 	command, err := w.Start(ctx, c)
 	switch {
 	case err == nil:

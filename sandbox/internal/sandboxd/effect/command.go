@@ -32,7 +32,7 @@ func command(ctx context.Context, workspace *code.Workspace, start api.EffectSta
 	case errors.Is(ending.Cause, context.DeadlineExceeded):
 		output["outcome"] = "timeout"
 	case errors.Is(ending.Cause, context.Canceled):
-		output["outcome"], output["signal"], output["reason"] = "killed", "SIGKILL", "it was stopped"
+		output["outcome"], output["signal"], output["reason"] = "killed", cmp.Or(ending.Signal, "SIGTERM"), "it was stopped"
 	case ending.Cause != nil:
 		output["outcome"], output["signal"], output["reason"] = "killed", cmp.Or(ending.Signal, "SIGKILL"), ending.Cause.Error()
 	case ending.Signal != "":

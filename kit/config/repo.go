@@ -12,7 +12,9 @@ import (
 )
 
 var (
-	scpLike  = regexp.MustCompile(`^([\w.][\w.-]*@[^/:]+):([^/].*)$`)
+	scpLike = regexp.MustCompile(`^([\w.][\w.-]*@[^/:]+):([^/].*)$`)
+	// repoUser has no / or [, which git would decode and take for the end or the start of the host.
+	repoUser = regexp.MustCompile(`^([\w.][\w.@+~=-]*)?$`)
 	repoHost = regexp.MustCompile(`^(\w[\w.-]*|\[[0-9a-f:]+\])(:\d+)?$`)
 	repoPath = regexp.MustCompile(`^[\w.~+@][\w.~+@ /-]*$`)
 )
@@ -31,7 +33,7 @@ func RepoURL(text string) (*url.URL, error) {
 	switch {
 	case hasPassword || u.User != nil && u.Scheme != "ssh":
 		return nil, fmt.Errorf("the url of %s holds a credential: name it in git.credentials", u.Host)
-	case strings.HasPrefix(u.User.Username(), "-") || !repoHost.MatchString(strings.ToLower(u.Host)):
+	case !repoUser.MatchString(u.User.Username()) || !repoHost.MatchString(strings.ToLower(u.Host)):
 		return nil, fmt.Errorf("the url %.200q has no usable host", text)
 	case strings.ContainsAny(text, "?#") || u.RawPath != "" || !repoPath.MatchString(path) ||
 		slices.ContainsFunc(strings.Split(path, "/"), func(s string) bool { return s == "" || s == "." || s == ".." }):

@@ -1,6 +1,8 @@
 package config_test
 
 import (
+	"net/url"
+	"strings"
 	"testing"
 
 	"jr2.local/kit/config"
@@ -8,20 +10,21 @@ import (
 
 func TestARepositoryIsItsHostAndPath(t *testing.T) {
 	for text, want := range map[string]string{
-		"https://Git.example/acme/app.git":   "git.example/acme/app",
-		"https://git.example:443/acme/app/":  "git.example/acme/app",
-		"git@git.example:acme/app.git":       "git.example/acme/app",
-		"ssh://git@git.example:2222/app":     "git.example:2222/app",
-		"https://me:word@git.example/app":    "",
-		"https://git.example/acme/../x/app":  "",
-		"https://git.example/acme%2f..%2fx":  "",
-		"https://git.example/app?x=1":        "",
-		"https://git.example":                "",
-		"ssh://-oProxyCommand=x/app":         "",
-		"ssh://-oProxyCommand@git.example/a": "",
-		"ext::sh -c true":                    "",
-		"file:///srv/app":                    "",
-		"/srv/app":                           "",
+		"https://Git.example/acme/app.git":    "git.example/acme/app",
+		"https://git.example:443/acme/app/":   "git.example/acme/app",
+		"git@git.example:acme/app.git":        "git.example/acme/app",
+		"ssh://git@git.example:2222/app":      "git.example:2222/app",
+		"https://me:word@git.example/app":     "",
+		"https://git.example/acme/../x/app":   "",
+		"https://git.example/acme%2f..%2fx":   "",
+		"https://git.example/app?x=1":         "",
+		"https://git.example":                 "",
+		"ssh://-oProxyCommand=x/app":          "",
+		"ssh://-oProxyCommand@git.example/a":  "",
+		"ssh://me@mail.example@git.example/a": "git.example/a",
+		"ext::sh -c true":                     "",
+		"file:///srv/app":                     "",
+		"/srv/app":                            "",
 	} {
 		got := ""
 		if u, err := config.RepoURL(text); err == nil {
@@ -45,4 +48,29 @@ func TestTheLongestMatchOfWholeSegmentsWins(t *testing.T) {
 	if _, found := all[:1].For("git.example.test/acme/app"); found {
 		t.Error("another host matches")
 	}
+}
+
+// git is given the text as it was written. It must find there the host that chose the credential.
+func FuzzRepoURL(f *testing.F) {
+	for _, text := range []string{"https://Git.example:443/acme/app.git/", "git@git.example:acme/app", "ssh://me@[::1]:2222/~a/b c", "ssh://other.example%2F@git.example/app"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		u, err := config.RepoURL(text)
+		if err != nil {
+			return
+		}
+		// git decodes a URL, and then splits it. The short form it splits at the first colon.
+		authority, _, _ := strings.Cut(text, ":")
+		if _, rest, isURL := strings.Cut(text, "://"); isURL {
+			rest, _ = url.PathUnescape(rest)
+			authority, _, _ = strings.Cut(rest, "/")
+		}
+		if host := authority[strings.LastIndex(authority, "@")+1:]; host != u.Host || strings.HasPrefix(authority, "-") {
+			t.Fatalf("jr2 reads the host %q in %q, and git reads %q", u.Host, text, authority)
+		}
+		if again, err := config.RepoURL(u.String()); err != nil || config.RepoIdentity(again) != config.RepoIdentity(u) {
+			t.Fatalf("%q is another repository as %q: %v", text, u, err)
+		}
+	})
 }

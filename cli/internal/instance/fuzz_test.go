@@ -1,11 +1,15 @@
 package instance
 
 import (
+	"encoding/base64"
+	"encoding/json"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/crypto/ssh"
 
 	"jr2.local/kit/config"
 	"jr2.local/machine/source"
@@ -57,6 +61,45 @@ mcp: {a: {url: "http://127.0.0.1/a", secret: S}, b: {url: "https://b", auth: {oa
 				if u, err := url.Parse(address); err != nil || !config.Secure(u) || !slices.Contains(c.SecretNames(), server.Spends()) {
 					t.Fatalf("the server %s sends %s to %s", name, server.Spends(), address)
 				}
+			}
+		}
+	})
+}
+
+// What passes as knownHosts has one key on each line, where ssh looks for it, and reads the same again.
+func FuzzKnownHosts(f *testing.F) {
+	f.Add("# all\r\n" + hostLine + " a b\n\n@revoked " + hostLine)
+	f.Add(hostLine + " " + hostLine)
+	f.Add("@revokd " + hostLine)
+	f.Add(strings.Replace(hostLine, " ", "\u00a0", 1))
+	f.Add(strings.Replace(hostLine, "ed25519", "rsa", 1))
+	f.Fuzz(func(t *testing.T, text string) {
+		read := func(text string) (string, bool) {
+			var problems source.Problems
+			quoted, _ := json.Marshal(text + "\n") // With a newline it is never a file's name.
+			node := source.Parse(ConfigFile, quoted, &problems)
+			if node == nil {
+				return "", false
+			}
+			entries := (&reader{Problems: &problems}).readKnownHosts("", node)
+			return entries, !problems.HasErrors()
+		}
+		entries, ok := read(text)
+		if !ok {
+			return
+		}
+		if again, ok := read(entries); !ok || again != entries {
+			t.Fatalf("%q became %q", entries, again)
+		}
+		for line := range strings.Lines(entries) {
+			words := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' || r == '\n' })
+			if words[0] == "@revoked" || words[0] == "@cert-authority" {
+				words = words[1:]
+			}
+			words = append(words, "", "")
+			blob, _ := base64.StdEncoding.DecodeString(words[2])
+			if key, err := ssh.ParsePublicKey(blob); err != nil || key.Type() != words[1] {
+				t.Fatalf("ssh finds no key in %q", line)
 			}
 		}
 	})

@@ -3,6 +3,7 @@ package instance
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -57,13 +58,17 @@ func (r *reader) readKnownHosts(root string, node *source.Node) string {
 // isHostKey allows a comment of several words after the key, as ssh does and its Go parser does not.
 func isHostKey(line string) bool {
 	words, wanted := strings.Fields(line), 3
-	if line[0] == '@' {
+	if words[0] == "@revoked" || words[0] == "@cert-authority" {
 		wanted++
+	} else if line[0] == '@' {
+		return false
 	}
 	// A second key among them is two lines that YAML has folded into one, and ssh would take for a comment.
 	if len(words) < wanted || hostKey.MatchString(strings.Join(words[wanted:], " ")) {
 		return false
 	}
-	_, _, _, _, _, err := ssh.ParseKnownHosts([]byte(strings.Join(words[:wanted], " ")))
-	return err == nil
+	// ssh parts words only at spaces and tabs, and skips a key of another type than its line says.
+	plain := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' })
+	_, _, key, _, _, err := ssh.ParseKnownHosts([]byte(strings.Join(words[:wanted], " ")))
+	return err == nil && key.Type() == words[wanted-2] && len(plain) >= wanted && slices.Equal(plain[:wanted], words[:wanted])
 }

@@ -43,11 +43,11 @@ func FuzzPass(f *testing.F) {
 		}
 		link := p.Link(token, now.Add(time.Minute))
 		linked, err := p.authenticate(t.Context(), link)
-		if err != nil || linked.Caller.Via != caller.ViaLink || len(linked.Caller.May) > 0 {
+		if err != nil || linked.Via != caller.ViaLink || len(linked.May) > 0 {
 			t.Fatalf("the link is %+v: %v", linked, err)
 		}
 		session := p.Session(linked.Caller, now.Add(time.Hour))
-		if held, err := p.authenticate(t.Context(), session); err != nil || held.Caller.Name != token || !held.Caller.Until.Equal(now.Add(time.Hour)) {
+		if held, err := p.authenticate(t.Context(), session); err != nil || held.Name != token || !held.Until.Equal(now.Add(time.Hour)) {
 			t.Fatalf("the session is %+v: %v", held, err)
 		}
 		for _, pass := range []string{link, session} {

@@ -14,7 +14,7 @@ func TestACredentialedCommandThatNeverStartedIsNotCalledClean(t *testing.T) {
 		`{"commit":"c","dirty":false,"outcome":"timeout","tail":""}`:               {"outcome": "timeout", "commit": "c", "dirty": false},
 		`{"outcome":"unknown","reason":"lost"}`:                                    {"outcome": "unknown", "reason": "lost"},
 	} {
-		if got := string(value.JSON(credentialed.Settle(output))); got != want {
+		if got := value.JSON(credentialed.Settle(output)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

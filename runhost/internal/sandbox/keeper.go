@@ -80,6 +80,8 @@ func (k Keeper) Tend(ctx context.Context, lease work.Lease) error {
 		return k.renew(ctx, lease, row)
 	case row.State == step.SandboxLeft && row.Keep && row.KeptUntil == nil:
 		return k.keep(ctx, lease, row)
+	case row.State == step.SandboxLeft && row.Keep && row.KeptUntil.After(k.Store.Now()):
+		return k.Sandboxes.Postpone(ctx, lease, *row.KeptUntil) // The replica that kept it died before it could.
 	default:
 		return k.release(ctx, lease, row)
 	}
@@ -116,6 +118,7 @@ func (k Keeper) renew(ctx context.Context, lease work.Lease, row db.Sandbox) err
 		period := min(time.Duration(state.LeaseMs)*time.Millisecond/6, maxRenewPeriod)
 		wait = max(wait, period-rand.N(period/5+1))
 	}
+	defer k.endServers(ctx, row, state)
 	return k.Sandboxes.Postpone(ctx, lease, k.Store.Now().Add(wait))
 }
 
@@ -192,6 +195,7 @@ func (k Keeper) keep(ctx context.Context, lease work.Lease, row db.Sandbox) erro
 	if err := k.Store.KeepSandboxUntil(ctx, &until, row.ID); err != nil {
 		return err
 	}
+	defer k.endServers(ctx, row, state)
 	return k.Sandboxes.Postpone(ctx, lease, until)
 }
 

@@ -54,6 +54,9 @@ func New(sandbox config.Sandbox, o Options) (http.Handler, error) {
 	}
 
 	clones := clone.New(workspace, sandbox.Repos, o.Repos, o.Custodian)
+	// All Workspace code ended with the last sandboxd, which was the first process of its pid namespace.
+	// Only a person's git in a User Container may live. It then fails, and they can run it again.
+	clones.RemoveLocks()
 	handle(r, api.AttachRepos, clones.Attach)
 	handle(r, api.SyncBranch, clones.Sync)
 
@@ -62,7 +65,11 @@ func New(sandbox config.Sandbox, o Options) (http.Handler, error) {
 	handle(r, api.SandboxdEffects.Start, effects.Start)
 	handle(r, api.SandboxdEffects.Stop, effects.Stop)
 
-	conversations := conversation.New(workspace, stdio.New(workspace, sandbox.Servers))
+	servers := stdio.New(workspace, sandbox.Servers)
+	handle(r, api.ListServed, servers.ListServed)
+	handle(r, api.EndServed, servers.EndServed)
+
+	conversations := conversation.New(workspace, servers)
 	handle(r, api.ListTools, conversations.List)
 	handle(r, api.UseTool, conversations.Use)
 	handle(r, api.EndTools, conversations.End)

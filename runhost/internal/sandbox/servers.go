@@ -37,13 +37,19 @@ func (k Keeper) thoseOver(ctx context.Context, row db.Sandbox, names []string) (
 	if err != nil {
 		return nil, err
 	}
-	epoch, err := k.Store.GetEpoch(ctx)
+	epoch, err := k.Epoch(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var live []string
 	for _, conversation := range run.State.Conversations(run.Machine) {
-		live = append(live, conversation+"@"+epoch.ID.String()) // As with [api.TurnSandbox.Epoch].
+		live = append(live, conversation+epoch)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(live, name) }), nil
+}
+
+// Epoch gives what follows a conversation's name toward sandboxd: [api.TurnSandbox.Epoch].
+func (k Keeper) Epoch(ctx context.Context) (string, error) {
+	epoch, err := k.Store.GetEpoch(ctx)
+	return "@" + epoch.ID.String(), err
 }

@@ -146,11 +146,11 @@ func (h *Host) describe(ctx context.Context, lease work.Lease) (turn api.Turn, e
 		turn.Menu = append(turn.Menu, api.Accept{Name: tool.Name, Description: tool.Description, Input: tool.Input})
 	}
 	if t.Access != "" {
-		epoch, err := h.Store.GetEpoch(ctx)
+		epoch, err := h.keeper.Epoch(ctx)
 		if err != nil {
 			return turn, err
 		}
-		turn.Sandbox = &api.TurnSandbox{Name: step.SandboxName(t.inv.Sandbox), Access: t.Access, Cwd: t.Cwd, Epoch: "@" + epoch.ID.String()}
+		turn.Sandbox = &api.TurnSandbox{Name: step.SandboxName(t.inv.Sandbox), Access: t.Access, Cwd: t.Cwd, Epoch: epoch}
 	}
 	for _, server := range t.MCP {
 		if turn.Sandbox != nil && len(server.Tools) == 0 {

@@ -24,7 +24,11 @@ const (
 	Pooled      Promise = "a Pool's item gets exactly one run, and its cap is never passed"
 	Ticks       Promise = "a tick starts at most one run"
 	Sandboxed   Promise = "a Working tool or a command runs at most once, and a push makes one commit or none, as it says"
-	TornDown    Promise = "no Sandbox outlives its run"
+	Pinned      Promise = "a push is signed, and what leaves a Sandbox is the pinned commit or the named file"
+	TornDown    Promise = "no Sandbox outlives its run or its removal, unless it is kept"
+	HearsLoss   Promise = "a run hears once that its Sandbox is lost, and gets no other"
+	Kept        Promise = "a cancel with keep leaves the Sandbox"
+	Brokered    Promise = "an Agent's call of a remote tool arrives at most once, as its result says"
 	Seamless    Promise = "a rolling restart causes no failed request and no unknown"
 )
 
@@ -58,7 +62,13 @@ var rules = []struct {
 	{Ticks, ticksStartOneRun},
 	{Sandboxed, sandboxesRunOnce},
 	{Sandboxed, pushesAreTrue},
+	{Pinned, pushesArePinnedAndSigned},
+	{Pinned, deploysArePinned},
+	{Pinned, uploadsAreWhole},
 	{TornDown, sandboxesEnd},
+	{HearsLoss, lossesAreHeard},
+	{Kept, keptSandboxesStay},
+	{Brokered, toolsAreCalledOnce},
 	{Seamless, rollingGoesUnnoticed},
 }
 
@@ -196,17 +206,19 @@ func answersAreScoped(x index, broken report) {
 func runsEnd(x index, broken report) {
 	for _, run := range x.Runs {
 		standing := run.Workflow == workflowIntake && run.Status == api.StatusActive
-		if run.Status != api.StatusDone && run.Status != api.StatusCancelled && !standing {
+		mustFail := run.Status == api.StatusFailed && x.removedEarly(run)
+		if run.Status != api.StatusDone && run.Status != api.StatusCancelled && !standing && !mustFail {
 			broken("run %s of %s is %s after %d steps", run.ID, run.story(), run.Status, len(run.Steps))
 		}
 	}
 }
 
-// requestsAreServed allows a good request one refusal: that its run had ended.
+// requestsAreServed allows a good request one refusal: that its run had ended, or that an earlier try had removed its Sandbox.
 func requestsAreServed(x index, broken report) {
 	for _, op := range x.Ops {
 		last := op.last()
-		late := op.Kind == opAnswer && last.Status == http.StatusNotFound || op.Kind == opCancel && last.Status == http.StatusConflict
+		late := op.Kind == opAnswer && last.Status == http.StatusNotFound || op.Kind == opCancel && last.Status == http.StatusConflict ||
+			op.Kind == opRemove && last.Status == http.StatusNotFound && len(op.Tries) > 1
 		if last.failed() && !op.Once || op.refused() && !op.Intruder && !late {
 			broken("%s ended with %d after %d tries: %s", op.ID, last.Status, len(op.Tries), last.Problem)
 		}
@@ -222,6 +234,11 @@ func rollingGoesUnnoticed(x index, broken report) {
 	for run, mark := range x.marks {
 		if mark.Outcome == outcomeUnknown && x.rolling(run) {
 			broken("Effect %s is unknown", mark.Effect)
+		}
+	}
+	for _, run := range x.of(workflowErrand) {
+		if x.rolling(run) && run.Status == api.StatusDone && !run.read(readNoted) {
+			broken("the tool call of run %s got no result", run.ID)
 		}
 	}
 }

@@ -40,16 +40,16 @@ func effect(id, slot, outcome string) api.Step {
 	return api.Step{Effects: []api.EffectMark{{Effect: id, Slot: slot, Stage: api.StageStarted}, end}}
 }
 
-// The runs of sound, each of which is named after its Workflow.
-const race, tally, calls, lock = 0, 1, 2, 3
+// The runs of sound.
+const race, tally, calls, lock, errand, coding, lost = 0, 1, 2, 3, 5, 6, 7
 
 // sound breaks no promise, though it has doubt, repeats and every outcome.
 func sound() *History {
-	lost := told("lost", opStart, "start", callerOperator, 0)
-	lost.Once = true
+	doubted := told("doubted", opStart, "start", callerOperator, 0)
+	doubted.Once = true
 	h := &History{
 		Ops: []Op{
-			lost,
+			doubted,
 			told("race", opStart, "start", callerOperator, 503, 200),
 			told("race", opAnswer, "intrude", callerBystander, 403),
 			told("race", opAnswer, "approve", callerApprover, 0, 200),
@@ -74,6 +74,7 @@ func sound() *History {
 	}
 	holds("first", 0, time.Second)(h)
 	holds("second", 2*time.Second, 3*time.Second)(h)
+	addAgents(h)
 	return h
 }
 
@@ -98,7 +99,7 @@ func holds(name string, from, to time.Duration) doctor {
 		run := runOf(name, effect(name+"/take", "take", outcomeResponse), effect(name+"/release", slotRelease, outcomeResponse))
 		run.Workflow, run.Steps[0].Status = workflowLock, api.StatusActive
 		h.Runs = append(h.Runs, run)
-		h.Arrivals = append(h.Arrivals, Arrival{name + "/take", noon.Add(from)}, Arrival{name + "/release", noon.Add(to)})
+		h.Arrivals = append(h.Arrivals, Arrival{Effect: name + "/take", At: noon.Add(from)}, Arrival{Effect: name + "/release", At: noon.Add(to)})
 	}
 }
 
@@ -121,8 +122,8 @@ func TestASoundHistoryBreaksNoPromiseAndProvesTooLittle(t *testing.T) {
 }
 
 func TestNothingCountsThatDidNotHappen(t *testing.T) {
-	var missed History
-	for _, kind := range faultKinds {
+	missed := History{Confines: true, Faults: slices.Repeat([]Fault{{Hits: 1}}, longRun)}
+	for _, kind := range kindsFor(true) {
 		missed.Faults = append(missed.Faults, Fault{Kind: kind.name})
 	}
 	for _, c := range Weigh(&missed) {
@@ -186,11 +187,13 @@ func TestEachDoctoredHistoryIsCaught(t *testing.T) {
 			"under another name":          func(h *History) { h.Runs[race].Steps[1].Sender.Name = callerBystander },
 		},
 		MovesOn: {
-			"a run stands":          func(h *History) { h.Runs[calls].Status = api.StatusActive },
-			"a slot has leaked":     func(h *History) { h.Runs[lock].Status = api.StatusQueued },
-			"a run meets a defect":  func(h *History) { h.Runs[calls].Status = api.StatusError },
-			"an outage goes on":     ends("tally/answer", 503),
-			"a good token is a 401": ends("race/reject", 401),
+			"a run stands":           func(h *History) { h.Runs[calls].Status = api.StatusActive },
+			"a slot has leaked":      func(h *History) { h.Runs[lock].Status = api.StatusQueued },
+			"a run meets a defect":   func(h *History) { h.Runs[calls].Status = api.StatusError },
+			"a body fails at a loss": func(h *History) { h.Runs[lost].Status = api.StatusFailed },
+			"a Sandbox is not found": ends("lost/remove", 404),
+			"an outage goes on":      ends("tally/answer", 503),
+			"a good token is a 401":  ends("race/reject", 401),
 		},
 		Limited: {"two hold one slot": holds("third", time.Second/2, 3*time.Second/2)},
 		CleansUp: {"no release": func(h *History) {
@@ -207,17 +210,48 @@ func TestEachDoctoredHistoryIsCaught(t *testing.T) {
 		},
 		Ticks: {"two runs of one": func(h *History) { h.Runs[race].Tick, h.Runs[calls].Tick = noon, noon }},
 		Sandboxed: {
-			"a tool runs twice":          coded(`{}`, `{}`, "tool tool", "a"),
-			"a command runs twice":       coded(`{"outcome":"unknown"}`, `{}`, "command command", "a"),
-			"a command only says it ran": coded(`{"outcome":"exited"}`, `{}`, "tool", "a"),
-			"a push makes two commits":   coded(`{}`, `{"outcome":"pushed","published":"b"}`, "", "b", "a"),
-			"a rejected push arrives":    coded(`{}`, `{"outcome":"rejected"}`, "", "a"),
-			"another commit arrives":     coded(`{}`, `{"outcome":"pushed","published":"b"}`, "", "a"),
+			"a tool runs twice":          branch(func(b *Branch) { b.Lines = append(b.Lines, "tool") }),
+			"a stdio call runs twice":    branch(func(b *Branch) { b.Lines = append(b.Lines, "stdio") }),
+			"a command runs twice":       both(gives(slotCommand, `{"outcome":"unknown"}`), branch(func(b *Branch) { b.Lines = append(b.Lines, "command") })),
+			"a command only says it ran": branch(func(b *Branch) { b.Lines = b.Lines[:2] }),
+			"a command denies it ran":    gives(slotCommand, `{"outcome":"exited","code":127}`),
+			"a push makes two commits":   branch(func(b *Branch) { b.Commits = append(b.Commits, "another") }),
+			"a rejected push arrives":    gives(slotPush, `{"outcome":"rejected"}`),
+			"another commit arrives":     branch(func(b *Branch) { b.Commits = []string{"another"} }),
 		},
-		TornDown: {"a process is left": func(h *History) { h.LeftBehind = []string{"sandboxd"} }},
+		Pinned: {
+			"no signature":               branch(func(b *Branch) { b.Signed = false }),
+			"a line from past the pin":   both(branch(func(b *Branch) { b.Lines = append(b.Lines, "stray") }), uploads("tool\nstdio\ncommand\nstray\n")),
+			"a push of another commit":   gives(slotPush, `{"outcome":"pushed","source":"tip","published":"squash"}`),
+			"a deploy of another commit": gives(slotDeploy, `{"outcome":"exited","tail":"deployed\n","commit":"tip"}`),
+			"a deploy with no secret":    gives(slotDeploy, `{"outcome":"exited","tail":"\n","commit":"pin"}`),
+			"a deploy denies it ran":     gives(slotDeploy, `{"outcome":"exited","code":127,"tail":"deployed\n","commit":"pin"}`),
+			"half a file":                uploads("tool\n"),
+		},
+		TornDown: {
+			"a process is left":     func(h *History) { h.LeftBehind = []string{"sandboxd"} },
+			"a removed one is left": shows("kept/removed", api.SandboxReady),
+		},
+		HearsLoss: {
+			"a removal goes unheard": func(h *History) { h.Runs[lost].Steps = h.Runs[lost].Steps[:2] },
+			"a loss from nowhere":    takes(coding, phase(api.SandboxLost, "ws-coding")),
+			"a loss is heard twice":  takes(lost, phase(api.SandboxLost, "ws-lost")),
+			"it is made again":       takes(lost, phase(api.SandboxReady, "ws-lost")),
+			"a second Sandbox":       takes(coding, phase(api.SandboxReady, "ws-second")),
+		},
+		Kept: {
+			"it is gone": shows("kept/kept"),
+			"it is lost": shows("kept/kept", api.SandboxLost),
+		},
+		Brokered: {
+			"a second call":         func(h *History) { h.Notes = append(h.Notes, workflowErrand) },
+			"did not run":           reads("This call did not run: jr2 cannot reach its MCP servers now."),
+			"a result from nowhere": func(h *History) { h.Notes = nil },
+		},
 		Seamless: {
-			"a failed request": edit("race/approve", rolling),
-			"an unknown":       edit("calls/start", rolling),
+			"a failed request":     edit("race/approve", rolling),
+			"an unknown":           edit("calls/start", rolling),
+			"an unknown tool call": both(edit("errand/start", rolling), reads("The outcome of this call is unknown")),
 		},
 	}
 	for _, promise := range Promises() {
@@ -231,15 +265,5 @@ func TestEachDoctoredHistoryIsCaught(t *testing.T) {
 				t.Errorf("%s: Check() = %v, want a violation of %q", name, got, promise)
 			}
 		}
-	}
-}
-
-// coded adds a run whose command and push have these outputs, and its branch.
-func coded(command, push, lines string, commits ...string) func(*History) {
-	return func(h *History) {
-		h.Runs = append(h.Runs, runOf(workflowCoding,
-			api.Step{Event: fmt.Appendf(nil, `{"type":"done.command","output":%s}`, command)},
-			api.Step{Event: fmt.Appendf(nil, `{"type":"done.push","output":%s}`, push)}))
-		h.Branches = map[string]Branch{workflowCoding: {commits, strings.Fields(lines)}}
 	}
 }

@@ -45,6 +45,8 @@ type cluster struct {
 	programs map[string]string
 	// confines says that the kernel can have Sandboxes.
 	confines bool
+	// signers is the file by which git verifies a pushed commit.
+	signers string
 
 	url                    string
 	tokens                 map[string]string
@@ -109,7 +111,7 @@ func (c *cluster) writeInstance(target string, outside []string) error {
 		return err
 	}
 	toTarget, nowhere := newLink(ports[0], target), ports[1]
-	c.links[string(api.Effector)+">"+nameTarget] = toTarget
+	c.links["all>"+nameTarget] = toTarget
 	aim := strings.NewReplacer(append(outside, "target.invalid", toTarget.port.Address(), "nowhere.invalid", nowhere.Address())...)
 	return errors.Join(toTarget.unblock(), fs.WalkDir(instanceFiles, "instance", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -123,12 +125,16 @@ func (c *cluster) writeInstance(target string, outside []string) error {
 // converge publishes the Assembly, and keeps the tokens and each service's files.
 func (c *cluster) converge(ctx context.Context) error {
 	c.Env["JR2_DATABASE_URL"], c.Env["JR2_REDIS_URL"], c.Env["HOOK_SECRET"] = c.databaseURL, c.redisURL, hookSecret
-	c.Env["GIT_TOKEN"] = gitToken
+	key, signers, err := c.SigningKey(ctx, signer)
+	if err != nil {
+		return err
+	}
+	c.Env["GIT_TOKEN"], c.Env["DEPLOY_TOKEN"], c.Env["SIGNING_KEY"], c.signers = gitToken, deployToken, key, signers
 	dev, err := c.Dev(ctx, "--skip-provider-preflight")
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{callerOperator, callerApprover, callerBystander} {
+	for _, name := range []string{callerOperator, callerApprover, callerBystander, callerInstance} {
 		client, tokenErr := dev.As(ctx, name)
 		c.tokens[name], err = client.Token, errors.Join(err, tokenErr)
 	}

@@ -3,98 +3,80 @@ package chaos
 import (
 	"context"
 	"encoding/json"
-	"os"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
-	"jr2.local/e2e/system"
 	"jr2.local/kit/api"
-	"jr2.local/kit/gittest"
 	"jr2.local/kit/modeltest"
 )
 
 const (
 	workflowCoding = "coding"
 	slotCommand    = "command"
+	slotCommit     = "commit"
 	slotPush       = "push"
-	gitToken       = "a-token-for-git"
-	// nameSandboxes is the victim that stands for the programs of all Sandboxes.
-	nameSandboxes = "sandboxes"
-	// codingEvery spaces these stories out, since one costs as much as dozens of others.
-	codingEvery = 2
+	slotDeploy     = "deploy"
+	slotUpload     = "upload"
+
+	outcomeExited = "exited"
+	outcomePushed = "pushed"
+
+	gitToken    = "a-token-for-git"
+	deployToken = "a-token-for-deploys"
+	signer      = "jr2@example.com"
 )
 
 // Branch is what the git server has of one story.
 type Branch struct {
 	// Commits are those that main lacks.
 	Commits []string
-	// Lines has "tool" or "command" for each time that one ran.
+	// Signed says that the last has a good signature by the Instance's key.
+	Signed bool
+	// Lines has "tool", "stdio" or "command" for each time that one ran, and "stray" from past the pin.
 	Lines []string
 }
 
-// coder is the scripted model.
+// coder is the model of coding.
 var coder = modeltest.Steps(
-	modeltest.Answer{Calls: []modeltest.Call{{Name: "bash", Arguments: `{"command": "echo tool >>lines; sleep 0.7"}`}}},
+	modeltest.Work("bash", `{"command": "echo tool >>lines; sleep 0.7"}`),
+	modeltest.Use("lines", "add", "{}"),
 	modeltest.Pick("finish", "{}"),
 )
 
+// workspaceStories are played in turn. A nil spaces them out, since one costs as much as dozens of other stories.
+var workspaceStories = []func(*story, context.Context){
+	(*story).coding, (*story).lose, (*story).coding, nil, (*story).coding, (*story).keep, (*story).coding, (*story).lose, nil, nil,
+}
+
+func (s *story) workspace(ctx context.Context) {
+	if play := workspaceStories[s.number/uint64(s.cycle)%uint64(len(workspaceStories))]; play != nil && s.confines {
+		play(s, ctx)
+	}
+}
+
 // coding starts a run with a Workspace, and may cancel it at any of its states.
 func (s *story) coding(ctx context.Context) {
-	if !s.confines || s.number/uint64(s.cycle)%codingEvery != 0 {
-		return
-	}
-	if run := s.start(ctx, workflowCoding, map[string]any{}); run != "" && s.chance(20) {
-		s.after(ctx, s.upTo(3*time.Second), s.cancel(run))
+	if run := s.start(ctx, workflowCoding, map[string]any{"stay": false}); run != "" && s.chance(20) {
+		s.after(ctx, s.upTo(codingTime), s.cancel(run))
 	}
 }
 
-// killInSandbox kills a program in each Sandbox that has it running.
-func killInSandbox(program api.Service) injection {
-	return func(_ context.Context, c *cluster, _ Fault) (hits int, _ error) {
-		for _, p := range c.SandboxProcesses("") {
-			if p.Is(string(program)) && syscall.Kill(p.PID, syscall.SIGKILL) == nil {
-				hits++
-			}
-		}
-		return hits, nil
-	}
-}
-
-// readWorkspaces records the git server's branches, and whatever is left of Sandboxes now that their runs have ended.
-func (s *session) readWorkspaces(ctx context.Context) {
-	var left []string
-	_ = system.Await(ctx, func() error { // What is still left then is for the checker.
-		list, err := read[api.Workspaces](ctx, s, api.ListWorkspaces.Path)
-		left = nil
-		for _, workspace := range list.Workspaces {
-			left = append(left, workspace.Name+" of run "+workspace.RunID)
-		}
-		for _, p := range s.SandboxProcesses("") {
-			left = append(left, strings.Join(p.Argv, " "))
-		}
-		if err == nil && len(left) > 0 {
-			err = os.ErrExist
-		}
-		return err
-	})
-	branches := branchesOf(s.repo)
-	s.note(func(h *History) { h.Branches, h.LeftBehind = branches, left })
-}
-
-func branchesOf(repo *gittest.Repo) map[string]Branch {
+func (s *session) readBranches() {
 	branches := map[string]Branch{}
-	for name := range strings.FieldsSeq(repo.Git("for-each-ref", "--format=%(refname:short)", "refs/heads/story-*")) {
-		branches[name] = Branch{strings.Fields(repo.Git("rev-list", "main.."+name)), strings.Fields(repo.Git("show", name+":lines"))}
+	for name := range strings.FieldsSeq(s.repo.Git("for-each-ref", "--format=%(refname:short)", "refs/heads/story-*")) {
+		branches[name] = Branch{
+			Commits: strings.Fields(s.repo.Git("rev-list", "main.."+name)),
+			Signed:  s.repo.Git("-c", "gpg.ssh.allowedSignersFile="+s.signers, "log", "-1", "--format=%G?", name) == "G",
+			Lines:   strings.Fields(s.repo.Git("show", name+":lines")),
+		}
 	}
-	return branches
+	s.note(func(h *History) { h.Branches = branches })
 }
 
 // result is what the checker reads of an Effect's output.
 type result struct {
-	Outcome, Published string
-	Code               int
+	Outcome, Tail, Commit, Source, Published string
+	Code                                     int
 }
 
 // output returns the last output of a slot.
@@ -111,42 +93,80 @@ func (r Told) output(slot string) (output result) {
 	return output
 }
 
-func (x index) codings() []Told {
-	return slices.DeleteFunc(slices.Clone(x.Runs), func(run Told) bool { return run.Workflow != workflowCoding })
+// pin is the commit that the run's push and deploy are given.
+func (r Told) pin() string { return strings.TrimSpace(r.output(slotCommit).Tail) }
+
+func (b Branch) ran(what string) int {
+	return count(b.Lines, func(line string) bool { return line == what })
 }
 
 func sandboxesRunOnce(x index, broken report) {
-	for _, run := range x.codings() {
+	for _, run := range x.of(workflowCoding) {
 		branch, pushed := x.Branches[run.story()]
-		ran := func(what string) int { return count(branch.Lines, func(line string) bool { return line == what }) }
 		command := run.output(slotCommand)
 		switch {
-		case ran("tool") > 1 || ran(slotCommand) > 1:
+		case branch.ran("tool") > 1 || branch.ran("stdio") > 1 || branch.ran(slotCommand) > 1:
 			broken("in run %s these ran: %s", run.ID, branch.Lines)
-		case pushed && command.Outcome == "exited" && (command.Code == 0) != (ran(slotCommand) == 1):
+		case pushed && command.Outcome == outcomeExited && (command.Code == 0) != (branch.ran(slotCommand) == 1):
 			broken("in run %s the command exited with %d, and these ran: %s", run.ID, command.Code, branch.Lines)
 		}
 	}
 }
 
 func pushesAreTrue(x index, broken report) {
-	for _, run := range x.codings() {
+	for _, run := range x.of(workflowCoding) {
 		commits, push := x.Branches[run.story()].Commits, run.output(slotPush)
-		if len(commits) > 1 || push.Outcome == "rejected" && len(commits) > 0 || push.Outcome == "pushed" && !slices.Contains(commits, push.Published) {
+		if len(commits) > 1 || push.Outcome == "rejected" && len(commits) > 0 || push.Outcome == outcomePushed && !slices.Contains(commits, push.Published) {
 			broken("the push of run %s is %+v, and its branch has %s", run.ID, push, commits)
 		}
 	}
 }
 
-func sandboxesEnd(x index, broken report) {
-	for _, left := range x.LeftBehind {
-		broken("%s is still there", left)
+func pushesArePinnedAndSigned(x index, broken report) {
+	for _, run := range x.of(workflowCoding) {
+		branch, pushed := x.Branches[run.story()]
+		if push := run.output(slotPush); pushed && (!branch.Signed || branch.ran("stray") > 0) || push.Outcome == outcomePushed && push.Source != run.pin() {
+			broken("the push of run %s is %+v for the pin %s, and its branch is %+v", run.ID, push, run.pin(), branch)
+		}
+	}
+}
+
+// deploysArePinned has only the command's own output to go by: its checkout is deleted, and the Custodian closes the target to it.
+func deploysArePinned(x index, broken report) {
+	for _, run := range x.of(workflowCoding) {
+		deploy := run.output(slotDeploy)
+		if ran := deploy.Tail == "deployed\n"; deploy.Outcome == outcomeExited && ((deploy.Code == 0) != ran || ran && deploy.Commit != run.pin()) {
+			broken("the deploy of run %s is %+v for the pin %s", run.ID, deploy, run.pin())
+		}
+	}
+}
+
+// uploadsAreWhole leaves it to the rules of all Effects that one arrives at most once, and as its outcome says.
+func uploadsAreWhole(x index, broken report) {
+	bodies := map[string]string{}
+	for _, arrival := range x.Arrivals {
+		bodies[arrival.Effect] = arrival.Body
+	}
+	for run, mark := range x.marks {
+		if mark.Slot != slotUpload || mark.Outcome != outcomeResponse {
+			continue
+		}
+		if lines := x.Branches[run.story()].Lines; !strings.HasPrefix(bodies[mark.Effect], strings.Join(lines, "\n")) {
+			broken("run %s pushed %s, and then uploaded %q", run.ID, lines, bodies[mark.Effect])
+		}
 	}
 }
 
 func (x index) weighCodings() []Count {
-	if !x.Confines {
-		return nil
+	runs := func(match func(Told) bool) int { return count(x.of(workflowCoding), match) }
+	ended := func(slot, outcome string) int {
+		return x.countMarks(func(_ Told, mark api.EffectMark) bool { return mark.Slot == slot && mark.Outcome == outcome })
 	}
-	return []Count{{"branches pushed from a Sandbox", count(x.codings(), func(run Told) bool { return run.output(slotPush).Outcome == "pushed" }), 5}}
+	return []Count{
+		{"branches pushed from a Sandbox", ended(slotPush, outcomePushed), 5},
+		{"calls of a stdio server", runs(func(run Told) bool { return x.Branches[run.story()].ran("stdio") > 0 }), 3},
+		{"credentialed commands that ran", runs(func(run Told) bool { return run.output(slotDeploy).Tail == "deployed\n" }), 3},
+		{"files sent as a body", ended(slotUpload, outcomeResponse), 3},
+		{"commands and file bodies unknown", ended(slotCommand, outcomeUnknown) + ended(slotDeploy, outcomeUnknown) + ended(slotUpload, outcomeUnknown), x.inLongRun(3)},
+	}
 }

@@ -8,8 +8,12 @@ import (
 	"jr2.local/kit/api"
 )
 
-// near is how close to a deadline a request must be under way to race it.
-const near = 100 * time.Millisecond
+const (
+	// near is how close to a deadline a request must be under way to race it.
+	near = 100 * time.Millisecond
+	// longRun is how many faults make a run long.
+	longRun = 1000
+)
 
 // Count is how often something happened, and the least that a proof needs.
 type Count struct {
@@ -46,17 +50,29 @@ func Weigh(h *History) []Count {
 			return mark.Stage == api.StageStarted && x.arrivals[mark.Effect] > 1
 		}), 1},
 	}
-	counts = slices.Concat(counts, x.weighLocks(), x.weighPools(), x.weighCodings(), x.weighRolling())
+	counts = slices.Concat(counts, x.weighLocks(), x.weighPools(), x.weighErrands(), x.weighRolling())
+	if x.Confines {
+		counts = slices.Concat(counts, x.weighCodings(), x.weighSandboxes())
+	}
 	for _, kind := range kindsFor(x.Confines) {
 		counts = append(counts, Count{"fault: " + kind.name, x.faults(kind.name), 1})
 	}
 	return counts
 }
 
+// inLongRun is the minimum of something that a minute cannot be sure to reach.
+func (x index) inLongRun(least int) int {
+	if count(x.Faults, func(f Fault) bool { return f.Hits > 0 }) < longRun {
+		return 0
+	}
+	return least
+}
+
 func (x index) weighRolling() []Count {
 	return []Count{
 		{"requests in the rolling restart", count(x.Ops, func(op Op) bool { return op.Rolling }), 30},
 		{"Effects in the rolling restart", x.countMarks(func(run Told, mark api.EffectMark) bool { return mark.Outcome != "" && x.rolling(run) }), 5},
+		{"remote tool calls in the rolling restart", count(x.of(workflowErrand), func(run Told) bool { return run.read(readNoted) && x.rolling(run) }), 1},
 		{"fault: " + faultRolling, x.faults(faultRolling), 2 * replicas},
 	}
 }

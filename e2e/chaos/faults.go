@@ -50,8 +50,11 @@ var faultKinds = []faultKind{
 	{"SIGKILL runhost", `^runhost-\d$`, 2, brief, kill},
 	{"SIGKILL effector", `^effector-\d$`, 2, brief, kill},
 	{"SIGKILL authn, hookdoor or console-api", `^(authn|hookdoor|console-api)-\d$`, 3, brief, kill},
+	{"SIGKILL harness", `^harness-\d$`, 1, brief, kill},
+	{"SIGKILL mcpbroker", `^mcpbroker-\d$`, 1, brief, kill},
 	{"SIGSTOP runhost past a lease", `^runhost-\d$`, 1, pastLease, freeze},
 	{"SIGSTOP effector past a lease", `^effector-\d$`, 1, pastLease, freeze},
+	{"SIGSTOP harness past a lease", `^harness-\d$`, 1, pastLease, freeze},
 	{"SIGSTOP authn, hookdoor or console-api", `^(authn|hookdoor|console-api)-\d$`, 1, 2 * time.Second, freeze},
 	{"Postgres killed", `^postgres$`, 1, brief, kill},
 	{"Redis stopped and emptied", `^redis$`, 1, 2 * time.Second, emptyRedis},
@@ -68,6 +71,7 @@ var faultKinds = []faultKind{
 	{"cut to an effector", toEffector, 1, pastLease, cut},
 	{"slow to an effector", toEffector, 1, time.Second, tampering(slow)},
 	{"service's answer is lost", toService, 3, time.Second, tampering(loseAnswer)},
+	{"answer to a harness or of sandbox-manager is lost", `^harness-\d>.*-\d$|^runhost-\d>sandbox-manager-`, 3, 2 * time.Second, tampering(loseAnswer)},
 	{"cut between services", toService, 3, time.Second, cut},
 	{"slow between services", toService, 3, time.Second, tampering(slow)},
 	{"cut to Redis", toRedis, 2, time.Second, cut},
@@ -78,12 +82,11 @@ var faultKinds = []faultKind{
 
 // sandboxFaultKinds need a run with a Workspace.
 var sandboxFaultKinds = []faultKind{
-	{"SIGKILL harness", `^harness-\d$`, 1, brief, kill},
 	{"SIGKILL sandbox-manager", `^sandbox-manager-\d$`, 1, brief, kill},
+	{"SIGSTOP sandbox-manager", `^sandbox-manager-\d$`, 1, pastLease, freeze},
 	{"SIGKILL sandboxd", `^sandboxes$`, 1, 0, killInSandbox(api.Sandboxd)},
 	{"SIGKILL Custodian", `^sandboxes$`, 1, 0, killInSandbox(api.Custodian)},
 	{"SIGKILL Sandbox Effector", `^sandboxes$`, 1, 0, killInSandbox(api.SandboxEffector)},
-	{"answer to a harness or of sandbox-manager is lost", `^(harness-\d>runhost|runhost-\d>sandbox-manager)-\d$`, 2, 2 * time.Second, tampering(loseAnswer)},
 }
 
 func kindsFor(sandboxes bool) []faultKind {

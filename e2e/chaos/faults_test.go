@@ -10,8 +10,8 @@ import (
 
 func TestASeedReplaysItsSchedule(t *testing.T) {
 	labels := []string{
-		"runhost-1", "runhost-2", "effector-1", "authn-1", "postgres", "redis", "envoy",
-		"runhost-1>postgres", "runhost-1>effector-1", "envoy>runhost-1", "authn-1>redis", "effector>target",
+		"runhost-1", "runhost-2", "effector-1", "authn-1", "harness-1", "mcpbroker-1", "postgres", "redis", "envoy",
+		"runhost-1>postgres", "runhost-1>effector-1", "envoy>runhost-1", "authn-1>redis", "harness-1>mcpbroker-1", "all>target",
 	}
 	deal := func(seed uint64) (faults []Fault) {
 		slices.Reverse(labels) // They come from maps, in any order.

@@ -11,6 +11,7 @@ package chaos
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"time"
 
 	"jr2.local/kit/api"
@@ -21,6 +22,8 @@ type History struct {
 	Seed     uint64
 	Ops      []Op
 	Arrivals []Arrival
+	// Notes has the story of each call that the MCP server received.
+	Notes []string
 	// Runs holds each run as the API showed it once the faults had stopped.
 	Runs   []Told
 	Faults []Fault
@@ -39,6 +42,11 @@ const (
 	opDelivery = "delivery"
 	opCancel   = "cancel"
 	opFollow   = "follow"
+	opRemove   = "remove"
+	// These list a run's Sandboxes: to find its name, after a cancel with keep, and after its removal.
+	listFound   = "list"
+	listKept    = "list the kept"
+	listRemoved = "list the removed"
 )
 
 // Op is one request, with each time that it was sent.
@@ -56,8 +64,10 @@ type Op struct {
 	// Rolling says that the only fault during its story was a rolling restart.
 	Rolling bool `json:",omitempty"`
 	Tries   []Try
-	// Run is the id that a start was told.
+	// Run is the id that the reply named.
 	Run string `json:",omitempty"`
+	// Listed has the Sandboxes that a list was told.
+	Listed []api.Workspace `json:",omitempty"`
 }
 
 // Try is one sending of a request.
@@ -83,6 +93,7 @@ func (o Op) refused() bool      { return !o.acknowledged() && !o.last().failed()
 type Arrival struct {
 	Effect string
 	At     time.Time
+	Body   string `json:",omitempty"`
 }
 
 // Told is a run's status and history.
@@ -95,8 +106,8 @@ type Told struct {
 
 // event holds what the checker reads of a step's event.
 type event struct {
-	Op    string
-	Input struct {
+	Op, Read string
+	Input    struct {
 		Story string
 		Key   string
 		Wait  int64
@@ -152,6 +163,11 @@ func newIndex(h *History) index {
 		x.arrivals[arrival.Effect]++
 	}
 	return x
+}
+
+// of returns the runs of a Workflow.
+func (x index) of(workflow string) []Told {
+	return slices.DeleteFunc(slices.Clone(x.Runs), func(run Told) bool { return run.Workflow != workflow })
 }
 
 // marks yields what each step of each run did to an Effect.

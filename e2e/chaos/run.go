@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"slices"
@@ -73,11 +72,11 @@ func (o Options) withSession(ctx context.Context, programs map[string]string, us
 		return errors.Join(err, in.Remove())
 	}
 	defer git.Close()
-	model := httptest.NewServer(modeltest.Handler(coder))
+	model := httptest.NewServer(modeltest.Handler(script))
 	defer model.Close()
 	s := &session{Options: o, cluster: &cluster{Instance: in, programs: programs, confines: system.CanConfine() == nil}}
 	s.history.Seed, s.history.Confines, s.repo = o.Seed, s.confines, git.Repo("app", gittest.Files{"lines": ""})
-	target := httptest.NewServer(http.HandlerFunc(s.receive))
+	target := httptest.NewServer(s.target())
 	outside := []string{"git.invalid", strings.TrimPrefix(git.URL, "http://"), "http://model.invalid", model.URL}
 	if err = s.start(ctx, target.Listener.Addr().String(), outside); err == nil {
 		err = use(s)
@@ -90,6 +89,14 @@ func (o Options) withSession(ctx context.Context, programs map[string]string, us
 	data, saveErr := json.Marshal(s.snapshot())
 	saveErr = errors.Join(saveErr, os.WriteFile(in.Path("history.json"), data, 0o600))
 	return errors.Join(err, saveErr, fmt.Errorf("seed %d: history.json and the logs are in %s", o.Seed, in.Dir))
+}
+
+// script is the model of every Agent. Only the coder has Working tools.
+func script(ctx context.Context, r modeltest.Request) modeltest.Answer {
+	if slices.Contains(r.Tools, "bash") {
+		return coder(ctx, r)
+	}
+	return clerk(ctx, r)
 }
 
 func (s *session) say(format string, args ...any) {

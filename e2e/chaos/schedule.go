@@ -12,7 +12,7 @@ const recovery = 500 * time.Millisecond
 
 // schedule deals faults without end. It depends on nothing but its seed, gap and labels.
 //
-// It deals from shuffled decks, so every kind comes up in each stretch of some fifty faults.
+// It deals from shuffled decks, so every kind comes up in each stretch of some sixty faults.
 type schedule struct {
 	random *rand.Rand
 	gap    time.Duration

@@ -182,8 +182,9 @@ func (s *session) readRuns(ctx context.Context) error {
 		return err
 	}
 	s.note(func(h *History) { h.Runs = runs })
-	s.readWorkspaces(ctx)
-	return nil
+	err = s.readLeftBehind(ctx)
+	s.readBranches() // A push has no stop, so only now is none under way.
+	return err
 }
 
 // workLeft counts held items before live runs, since an item becomes a run. The standing run is no work.

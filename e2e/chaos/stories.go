@@ -13,6 +13,7 @@ const (
 	callerOperator  = "operator"
 	callerApprover  = "approver"
 	callerBystander = "bystander"
+	callerInstance  = "instance"
 	// callerStranger has a token that the Instance never made.
 	callerStranger = "stranger"
 	hookInsider    = "insider"
@@ -36,8 +37,8 @@ const (
 
 // stories are played in turn. Each must do all that its run needs in order to end.
 var stories = []func(*story, context.Context){
-	(*story).race, (*story).calls, (*story).tally, (*story).race, (*story).calls, (*story).lock, (*story).family,
-	(*story).race, (*story).calls, (*story).tally, (*story).race, (*story).calls, (*story).lock, (*story).push, (*story).coding,
+	(*story).race, (*story).calls, (*story).tally, (*story).race, (*story).calls, (*story).lock, (*story).family, (*story).errand,
+	(*story).race, (*story).calls, (*story).tally, (*story).race, (*story).calls, (*story).lock, (*story).push, (*story).workspace,
 }
 
 // race sends answers and a cancel at one moment, which is often the Gate's deadline. An intruder comes first.

@@ -28,8 +28,9 @@ type story struct {
 	rolling bool
 	// cycle is how many stories are played before they repeat.
 	cycle int
-	// random is for the story's own goroutine only.
+	// random, and the count of its lists, are for the story's own goroutine only.
 	random *mathrand.Rand
+	lists  int
 	// acts are the requests that are sent beside that goroutine.
 	acts sync.WaitGroup
 }
@@ -110,10 +111,13 @@ func (s *story) do(ctx context.Context, r request) Op {
 			wait = system.Patience // A slow reply is no failed request.
 		}
 		try, body := r.try(ctx, wait)
-		if op.Tries = append(op.Tries, try); op.Kind == opStart && op.acknowledged() {
-			var started api.Started
-			_ = json.Unmarshal([]byte(body), &started) // A Hook's reply names no run here.
-			op.Run = started.RunID
+		if op.Tries = append(op.Tries, try); op.acknowledged() {
+			var told struct {
+				RunID      string
+				Workspaces []api.Workspace
+			}
+			_ = json.Unmarshal([]byte(body), &told) // Most replies have neither.
+			op.Run, op.Listed = told.RunID, told.Workspaces
 		}
 		if !try.failed() || op.Once || !sleep(ctx, retryPause) {
 			s.note(func(h *History) { h.Ops = append(h.Ops, op) })

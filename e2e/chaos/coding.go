@@ -24,6 +24,8 @@ const (
 	gitToken    = "a-token-for-git"
 	deployToken = "a-token-for-deploys"
 	signer      = "jr2@example.com"
+	// toolPause follows the line that the Agent's bash adds. No other command has it, so a fault can aim at it.
+	toolPause = "sleep 0.8"
 )
 
 // Branch is what the git server has of one story.
@@ -38,7 +40,7 @@ type Branch struct {
 
 // coder is the model of coding.
 var coder = modeltest.Steps(
-	modeltest.Work("bash", `{"command": "echo tool >>lines; sleep 0.7"}`),
+	modeltest.Work("bash", `{"command": "echo tool >>lines; `+toolPause+`"}`),
 	modeltest.Use("lines", "add", "{}"),
 	modeltest.Pick("finish", "{}"),
 )

@@ -84,7 +84,7 @@ var faultKinds = []faultKind{
 var sandboxFaultKinds = []faultKind{
 	{"SIGKILL sandbox-manager", `^sandbox-manager-\d$`, 1, brief, kill},
 	{"SIGSTOP sandbox-manager", `^sandbox-manager-\d$`, 1, pastLease, freeze},
-	{"SIGKILL sandboxd", `^sandboxes$`, 1, 0, killInSandbox(api.Sandboxd)},
+	{"SIGKILL sandboxd", `^sandboxes$`, 2, 3 * time.Second, duringToolCall(killInSandbox(api.Sandboxd))},
 	{"SIGKILL Custodian", `^sandboxes$`, 1, 0, killInSandbox(api.Custodian)},
 	{"SIGKILL Sandbox Effector", `^sandboxes$`, 1, 0, killInSandbox(api.SandboxEffector)},
 }

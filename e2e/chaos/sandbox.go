@@ -84,6 +84,17 @@ func killInSandbox(program api.Service) injection {
 	}
 }
 
+// duringToolCall holds a fault back, for up to its length, until some Agent's bash has acted and not yet returned.
+func duringToolCall(inject injection) injection {
+	pauses := func(p system.SandboxProcess) bool { return strings.Join(p.Argv, " ") == toolPause }
+	return func(ctx context.Context, c *cluster, f Fault) (int, error) {
+		for end := time.Now().Add(f.Length); time.Now().Before(end) && !slices.ContainsFunc(c.SandboxProcesses(""), pauses); {
+			time.Sleep(retryPause)
+		}
+		return inject(ctx, c, f)
+	}
+}
+
 // readLeftBehind records what is left of Sandboxes, once they have had time to follow their runs.
 func (s *session) readLeftBehind(ctx context.Context) error {
 	for since := time.Now(); ; {

@@ -228,16 +228,27 @@ func TestASandboxThatIsRefusedFailsItsWorkspace(t *testing.T) {
 	s.awaitRelease(t)
 }
 
-func TestASandboxThatIsMadeAsItsRunIsCancelledIsReleasedToo(t *testing.T) {
-	in := newInstance(t)
-	s, c := in.sandbox(), in.replica()
-	s.with(func() { s.state = api.SandboxState{Phase: api.SandboxPlacing} })
-	c.publishFolder("testdata/sandbox", "", strings.NewReplacer())
-	c.cancel(c.start("coding", "")).is(200)
-	s.awaitRelease(t)
-	c.until("/workspaces", `"workspaces":[]`)
-	s.with(func() { s.released = false })
-	s.awaitRelease(t)
+func TestASandboxThatIsMadeAsItIsGivenUpIsReleasedToo(t *testing.T) {
+	t.Parallel()
+	for name, giveUp := range map[string]func(c client, run string){
+		"a cancel": func(c client, run string) { c.cancel(run).is(200) },
+		"a removal": func(c client, _ string) {
+			c.do("DELETE", api.RemoveWorkspace.URL(decode[api.Workspaces](c.get("/workspaces")).Workspaces[0].Name), "").is(204)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := newInstance(t)
+			s, c := in.sandbox(), in.replica()
+			s.with(func() { s.state = api.SandboxState{Phase: api.SandboxPlacing} })
+			c.publishFolder("testdata/sandbox", "", strings.NewReplacer())
+			giveUp(c, c.start("coding", ""))
+			s.awaitRelease(t)
+			c.until("/workspaces", `"workspaces":[]`)
+			servicetest.Eventually(t, "it is due again", func() bool { return in.count("work WHERE lease = 0 AND due_at > now()") == 1 })
+			s.with(func() { s.released = false })
+			s.awaitRelease(t)
+		})
+	}
 }
 
 func TestASilentSandboxHasItsCommandsWholeTimeout(t *testing.T) {

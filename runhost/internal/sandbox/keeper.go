@@ -36,6 +36,8 @@ const (
 	maxRenewPeriod = 30 * time.Second
 	// answerTimeout is how long sandbox-manager has to answer, beyond any wait that was asked of it.
 	answerTimeout = 5 * time.Second
+	// lastHold is how long a hold may still be under way, and make a Sandbox that has just been deleted.
+	lastHold = api.HoldWait + answerTimeout
 	// releaseTimeout allows for deleting a large work folder.
 	releaseTimeout = 20 * time.Second
 	// pause is the wait before a sandbox-manager that did not answer is asked again.
@@ -205,8 +207,8 @@ func (k Keeper) release(ctx context.Context, lease work.Lease, row db.Sandbox) e
 	if err := k.delete(ctx, row); err != nil {
 		return err
 	}
-	if !row.Placed && row.State == step.SandboxLeft { // The row's last holder may have a hold under way that makes it after all.
-		return k.Sandboxes.Postpone(ctx, lease, k.Store.Now().Add(api.HoldWait+answerTimeout))
+	if !row.Placed && row.State == step.SandboxLeft {
+		return k.Sandboxes.Postpone(ctx, lease, k.Store.Now().Add(lastHold))
 	}
 	return k.Sandboxes.Finish(ctx, lease)
 }

@@ -67,6 +67,11 @@ func (k Keeper) remove(w http.ResponseWriter, r *service.Request) error {
 	if err := k.delete(ctx, row); err != nil {
 		return err
 	}
+	if !row.Placed {
+		if err := k.Store.Commit(ctx, store.Rouse(k.Sandboxes.Due(row.Workflow, row.ID, k.Store.Now().Add(lastHold)))); err != nil {
+			return err
+		}
+	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

@@ -20,8 +20,7 @@ actors:
   cut: { worktree: {} }
   coder: { agent: { model: local/default, instructions: Add two lines., mcp: [{ server: lines }] } }
   command: { command: { argv: [sh, -c, "echo command >>lines; sleep 0.7"] } }
-  # git leaves its locks behind when it is killed.
-  commit: { command: { argv: [sh, -c, "find ../default/.git -name '*.lock' -delete; git add -A && git commit -q --allow-empty -m lines && git rev-parse HEAD"] } }
+  commit: { command: { argv: [sh, -c, "git add -A && git commit -q --allow-empty -m lines && git rev-parse HEAD"] } }
   # This commit is past the pin, so neither the push nor the deploy may have it.
   stray: { command: { argv: [sh, -c, "echo stray >>lines; git commit -qam stray"] } }
   push: { push: { pin: true, squash: true, sign: true } }

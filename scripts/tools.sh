@@ -86,10 +86,10 @@ unpack_promtool() {
 	local work=.tools/deb package=prometheus
 	rm -rf "$work"
 	mkdir -p "$work" .tools/bin
-	as_root apt-get update -qq || true
+	[ "$(id -u)" != 0 ] || apt-get update -qq || true
 	if [ -n "$(apt-cache search --names-only '^promtool$')" ]; then package=promtool; fi
-	(cd "$work" && apt-get download -qq -o APT::Sandbox::User=root "$package" && dpkg-deb --extract ./*.deb .)
-	mv "$work/usr/bin/promtool" .tools/bin/
+	(cd "$work" && apt-get download -qq -o APT::Sandbox::User=root "$package" && dpkg-deb --extract ./*.deb . && mv usr/bin/promtool ../bin/) ||
+		echo "promtool could not be had, so the alerts' tests will be skipped." >&2
 	rm -rf "$work"
 }
 
